@@ -1,0 +1,37 @@
+ACLOCAL_AMFLAGS = -I m4
+
+# Contraction would make results depend on the compiler.
+AM_CFLAGS = -std=c11 -Wall -Wextra -ffp-contract=off $(OPENMP_CFLAGS)
+AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE -D_DARWIN_C_SOURCE $(SLEEF_CFLAGS) $(XML_CFLAGS) \
+	$(CHECK_CFLAGS)
+
+# Everything but main(). The command and the tests link it statically.
+noinst_LTLIBRARIES = libcore.la
+libcore_la_SOURCES =
+libcore_la_LIBADD = $(SLEEF_LIBS) $(XML_LIBS)
+
+bin_PROGRAMS =
+lib_LTLIBRARIES =
+check_PROGRAMS =
+check_LTLIBRARIES =
+EXTRA_PROGRAMS =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+
+# A Check suite is one file that defines test_suite(), linked with these.
+check_LTLIBRARIES += tests/unit/libsuite.la
+tests_unit_libsuite_la_SOURCES = tests/unit/suite.c tests/unit/suite.h
+SUITE_LIBS = tests/unit/libsuite.la libcore.la $(CHECK_LIBS)
+
+include ir/sources.am
+include ir/text/sources.am
+include ir/bytecode/sources.am
+include ir/verify/sources.am
+include interp/sources.am
+include gpu/generate/sources.am
+include gpu/device/sources.am
+include harness/case/sources.am
+include harness/diff/sources.am
+include harness/command/sources.am

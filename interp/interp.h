@@ -1,0 +1,145 @@
+// Runs a launch on the CPU. docs/semantics.md says what it computes.
+#ifndef TT_INTERP_H
+#define TT_INTERP_H
+
+#include <stdatomic.h>
+
+#include "ir/core/freedom.h"
+#include "ir/core/launch.h"
+
+// Whose tensor cores mmaf imitates.
+typedef enum { TT_ARCH_NONE, TT_ARCH_A100, TT_ARCH_ADA, TT_ARCH_H100, TT_ARCH_B200 } TtArch;
+bool tt_arch_named(const char *name, TtArch *arch);
+const char *tt_arch_name(TtArch arch);
+
+// Which build of the inner loops runs. All give the same bits.
+typedef enum {
+    TT_PATH_FASTEST,
+    TT_PATH_SCALAR, // one lane at a time through the reference arithmetic, with no short cuts
+    TT_PATH_AVX2,
+    TT_PATH_AVX512,
+    TT_PATH_NEON,
+} TtVectorPath;
+bool tt_vector_path_named(const char *name, TtVectorPath *path);
+bool tt_vector_path_available(TtVectorPath path);
+
+typedef enum {
+    TT_FINDING_OUT_OF_BOUNDS,
+    TT_FINDING_MISALIGNED,
+    TT_FINDING_ASSERT,
+    TT_FINDING_HANG,
+    TT_FINDING_DIVISION_BY_ZERO,
+    TT_FINDING_UNSPECIFIED_VALUE,
+    TT_FINDING_FALSE_ASSUME,
+    TT_FINDING_OVERFLOW,
+    TT_FINDING_RACE,
+    TT_FINDING_UNINITIALISED,
+    TT_FINDING_NAN, // only under `stop_at_nan`
+    TT_FINDING_KIND_COUNT
+} TtFindingKind;
+const char *tt_finding_name(TtFindingKind kind); // "out-of-bounds"
+bool tt_finding_named(const char *name, TtFindingKind *kind);
+
+// A fault in the kernel, as it first happened. Repeats at the same ops only raise `count`.
+typedef struct {
+    TtFindingKind kind;
+    bool is_error; // the launch stopped here
+    const TtOp *op;
+    uint32_t block[3];
+    int64_t lane;             // row-major in `lane_shape`, or -1 for the whole op
+    const TtType *lane_shape; // or NULL
+    int buffer;               // the launch's buffer that is involved, or -1
+    uint64_t count;
+    char message[400];
+    // The other end, if there is one: where a bad lane arose, or the earlier access of a race.
+    const TtOp *other_op;
+    uint32_t other_block[3];
+    char other_message[200];
+    char hint[200]; // may be empty
+} TtFinding;
+
+// Another legal execution. A zeroed one is the interpreter's own.
+typedef struct {
+    uint64_t seed; // for every choice that is called random
+    // A set of 1 << TtElement: formats whose subnormal operands and results become zero in
+    // arithmetic, comparisons, conversions, matrix products and atomic sums.
+    unsigned flushed_formats;
+    bool flush_atomics; // in f32 atomic sums, whatever `flushed_formats` says
+    enum { TT_BLOCKS_IN_ORDER, TT_BLOCKS_REVERSED, TT_BLOCKS_SHUFFLED } block_order;
+    const uint64_t *block_sequence; // if not NULL, the linear id of each block in turn
+    enum { TT_LANES_IN_ORDER, TT_LANES_REVERSED, TT_LANES_SHUFFLED } atomic_lane_order;
+    // For reduce, scan and matrix products. TT_SUM_RANDOM draws a grouping for each op.
+    enum { TT_SUM_USUAL, TT_SUM_FORWARD, TT_SUM_BACKWARD, TT_SUM_HALVES, TT_SUM_RANDOM } sum_order;
+    bool identity_enters; // a reduction starts from its identity
+    bool contract;        // an addf or subf of a mulf rounds once
+    bool truncate;        // f32 arithmetic rounds toward zero
+    // Maths results move by the bounds in `freedoms`: all up, all down, all away from zero, all
+    // toward it, or each by an amount drawn from the op and its operands' bits.
+    enum {
+        TT_MATHS_EXACT,
+        TT_MATHS_HIGH,
+        TT_MATHS_LOW,
+        TT_MATHS_OUTWARD,
+        TT_MATHS_INWARD,
+        TT_MATHS_RANDOM
+    } maths;
+    const TtFreedoms *freedoms;
+} TtVariation;
+
+// One running block, as an observer sees it.
+typedef struct TtBlock TtBlock;
+const uint32_t *tt_block_id(const TtBlock *block); // x, y and z
+// The unpacked elements of a tile that is in scope. Inside a reduce or scan body, one lane.
+const void *tt_block_tile(const TtBlock *block, const TtValue *value);
+// Whether that lane of the tile is unspecified, or otherwise bad.
+bool tt_block_lane_is_bad(const TtBlock *block, const TtValue *value, size_t lane);
+
+// Either function may be NULL. An observed launch runs on one thread, and slowly.
+typedef struct {
+    void *context;
+    // After each op; for `if`, loops, reduce and scan, once their results exist. Not terminators.
+    void (*after_op)(void *context, const TtBlock *block, const TtOp *op);
+    // For each lane that a store or an atomic writes into a buffer, in order.
+    void (*after_write)(void *context, const TtBlock *block, const TtOp *op, size_t lane,
+                        size_t buffer, size_t offset, size_t bytes);
+} TtObserver;
+
+// Zeroed options are the defaults.
+typedef struct {
+    TtArch arch;
+    TtVectorPath path;
+    bool strict, stop_at_nan;
+    int threads;       // blocks run side by side only where that changes nothing
+    double timeout;    // in seconds; 0 is none
+    size_t max_memory; // for tiles and bookkeeping, in bytes; 0 is no limit
+    const atomic_bool *interrupted;
+    TtVariation variation;
+    const TtObserver *observer;
+} TtRunOptions;
+
+typedef struct {
+    bool written; // by any store or atomic
+    // NULL, or for each byte of the buffer a value that is not zero if the byte is unspecified.
+    uint32_t *unspecified;
+} TtBufferState;
+
+typedef struct {
+    TtFinding *findings; // in order of first occurrence
+    size_t finding_count;
+    bool stopped; // the last finding is an error, and the buffers are as it left them
+    TtPrintLog prints;
+    TtBufferState *buffers;
+    size_t buffer_count;
+    double seconds;
+} TtRunResult;
+
+// Runs the launch in place. A fault in the kernel is a finding, and no failure: this fails only
+// for a launch that cannot run, a lack of memory, or an interrupt. Free the result either way.
+bool tt_interpret(const TtLaunch *launch, const TtRunOptions *options, TtRunResult *result,
+                  TtError *error);
+void tt_run_result_free(TtRunResult *result);
+
+// Writes `%sum = addf %a, %b` and the results' values, shortened as NumPy does. For observers.
+void tt_trace_op(TtText *out, const TtBlock *block, const TtOp *op);
+
+#endif

@@ -1,0 +1,86 @@
+// A launch: an entry, a grid, arguments, and the memory that they point into.
+//
+// Kernels never see the host's addresses. The address space is cut into windows, and each buffer
+// sits in the middle of its own, so a pointer names its buffer even after it has strayed. Window 0
+// holds null; then come the buffers, the module's globals, and the entry's allocas, in order.
+#ifndef TT_IR_LAUNCH_H
+#define TT_IR_LAUNCH_H
+
+#include "ir/core/module.h"
+
+#define TT_WINDOW_BITS 44
+#define TT_MAX_WINDOWS (UINT32_C(1) << 19)
+#define TT_MAX_GRID ((UINT32_C(1) << 24) - 1) // on each axis
+
+static inline uint64_t tt_window_of(uint64_t address) {
+    return address >> TT_WINDOW_BITS;
+}
+
+static inline uint64_t tt_window_middle(uint64_t window) {
+    return (window << TT_WINDOW_BITS) | (UINT64_C(1) << (TT_WINDOW_BITS - 1));
+}
+
+typedef struct {
+    const char *name;
+    int argument;      // the position of the first parameter that points into it, or -1
+    TtElement element; // for comparing and printing; a kernel may view the bytes as it likes
+    int rank;
+    int64_t shape[TT_MAX_RANK]; // likewise
+    size_t count;               // of elements
+    uint8_t *data;              // 4-bit elements are packed, the even one in the low nibble
+    size_t bytes;
+    uint32_t skew;      // its address modulo 256, for a buffer that is meant to be misaligned
+    bool uninitialised; // holds a marker that the kernel should not read
+    // The byte offsets at which it holds addresses, for back ends that have to relocate them.
+    const size_t *pointers;
+    size_t pointer_count;
+} TtBuffer;
+
+// Owns nothing, unless it comes from tt_launch_copy. Running it changes the buffers' data.
+typedef struct {
+    const TtModule *module; // verified
+    const TtEntry *entry;
+    uint32_t grid[3];
+    const uint64_t *arguments; // for each parameter, a scalar's bits or an address
+    TtBuffer *buffers;
+    size_t buffer_count;
+} TtLaunch;
+
+static inline uint64_t tt_buffer_address(const TtLaunch *launch, size_t buffer) {
+    return tt_window_middle(1 + buffer) + launch->buffers[buffer].skew;
+}
+
+// Refuses a launch that nothing can run: a grid out of range, a view or a token as a parameter, or
+// more buffers than windows.
+bool tt_launch_check(const TtLaunch *launch, TtError *error);
+
+// Gives `copy` its own buffers and data, and shares the rest.
+bool tt_launch_copy(TtLaunch *copy, const TtLaunch *launch, TtError *error);
+void tt_launch_free_copy(TtLaunch *copy);
+
+// The bits of an element of a buffer.
+uint64_t tt_buffer_get(const TtBuffer *buffer, size_t index);
+void tt_buffer_set(TtBuffer *buffer, size_t index, uint64_t bits);
+// Writes `name[i, j]`.
+void tt_buffer_print_index(TtText *out, const TtBuffer *buffer, size_t index);
+
+// What print_tko ops wrote: one record for each that ran.
+typedef struct {
+    uint32_t block[3];
+    const TtOp *op;
+    size_t start, length; // in the text
+} TtPrintRecord;
+
+// A zeroed log is empty and ready.
+typedef struct {
+    TtText text;
+    TtPrintRecord *records;
+    size_t count, capacity;
+} TtPrintLog;
+
+// Formats one print_tko, given each of its `args` as an unpacked array. False if memory runs out.
+bool tt_print_log_add(TtPrintLog *log, const TtOp *op, const uint32_t block[3],
+                      const void *const *tiles);
+void tt_print_log_free(TtPrintLog *log);
+
+#endif

@@ -1,0 +1,52 @@
+"""Fixtures for the tests that drive the command."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def build():
+    return Path(os.environ.get("TILETEST_BUILD", ROOT / "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside test sets, which the repository does not carry."""
+    if not os.environ.get("TILETEST_SHARED"):
+        pytest.skip("TILETEST_SHARED is not set")
+    return Path(os.environ["TILETEST_SHARED"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def tiletest(build, tmp_path_factory):
+    """Runs the command, and checks its exit status unless `status` is None."""
+    cache = tmp_path_factory.mktemp("cache")
+
+    def run(*arguments, status=0, env=None, cwd=None):
+        environment = {**os.environ, "XDG_CACHE_HOME": str(cache), "TILETEST_OPTIONS": ""}
+        result = subprocess.run(
+            [build / "tiletest", *map(str, arguments)],
+            env={**environment, **(env or {})},
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=900,
+            check=False,
+        )
+        result.output = result.stdout + result.stderr
+        assert status is None or result.returncode == status, result.output
+        return result
+
+    return run
