@@ -1,0 +1,155 @@
+// The back ends: six ways to run a launch that owe nothing to the interpreter.
+//
+// Whatever touches a driver, a compiler or generated code happens in a fresh child process, so a
+// crash or a hang there fails one call and no more. Every function may be called from many threads
+// at once.
+#ifndef TT_GPU_BACKEND_H
+#define TT_GPU_BACKEND_H
+
+#include <stdatomic.h>
+
+#include "ir/core/freedom.h"
+#include "ir/core/launch.h"
+
+typedef enum {
+    TT_BACKEND_CUDA,
+    TT_BACKEND_METAL,
+    TT_BACKEND_CUDA_C,
+    TT_BACKEND_OPENCL,
+    TT_BACKEND_CUDA_EMU,
+    TT_BACKEND_METAL_EMU,
+    TT_BACKEND_COUNT
+} TtBackendKind;
+const char *tt_backend_name(TtBackendKind kind); // "cuda-c"
+bool tt_backend_named(const char *name, size_t length, TtBackendKind *kind);
+
+// What produces a back end's results.
+typedef enum {
+    TT_EXECUTOR_HARDWARE,
+    TT_EXECUTOR_CPU_RUNTIME,
+    TT_EXECUTOR_EMULATION,
+    TT_EXECUTOR_MOCK, // a library from the tests, which computes nothing
+} TtExecutor;
+const char *tt_executor_name(TtExecutor executor); // "hardware", "cpu-runtime", "emulation", "mock"
+
+// How the back end's results may legally differ from the interpreter's, with its vendor's bounds
+// for maths functions.
+void tt_backend_freedoms(TtBackendKind kind, TtFreedoms *freedoms);
+
+// Zeroed options are the defaults, but for `worker`.
+typedef struct {
+    // The tiletest executable, which serves as the child process. See tt_backend_worker_main.
+    const char *worker;
+    double timeout; // in seconds, for each child; 0 is TT_BACKEND_TIMEOUT
+    const atomic_bool *interrupted;
+    uint64_t seed;   // for the order of an emulation's blocks and threads
+    unsigned device; // --device N: which of a back end's devices, from 0
+    bool no_cache;   // --no-cache
+    bool explain;    // --explain
+    // --compile-only: needs no device, and leaves the buffers alone.
+    bool compile_only;
+    // --dump DIR writes, and --override DIR reads, FOLDER/BACKEND/ENTRY.EXTENSION. With several
+    // launches, give each a folder of its own. A back end with no file there runs as usual.
+    const char *dump_folder, *override_folder;
+    const char *gputrace; // --gputrace FILE: `metal` records a trace for Xcode
+    // The rest is for `cuda` and `cuda-c`.
+    const char *gpu_name; // --gpu-name sm_90: by default the device's, or sm_100 without one
+    enum { TT_OPT_DEFAULT, TT_OPT_0, TT_OPT_1, TT_OPT_2, TT_OPT_3 } opt_level; // --opt-level N
+    bool line_info;                                                            // --lineinfo
+    bool device_debug;                                                         // --device-debug
+    bool memcheck;                                                             // --memcheck
+} TtBackendOptions;
+
+#define TT_BACKEND_TIMEOUT 120.0
+
+// What a probe found. Holds no pointers.
+typedef struct {
+    TtBackendKind kind;
+    enum {
+        TT_BACKEND_MISSING, // no device, or something is not installed: `skipped`
+        TT_BACKEND_BROKEN,  // installed, but it fails, crashes or hangs: `failed`
+        TT_BACKEND_READY,
+    } state;
+    bool has_device;  // even if what compiles for it is missing
+    bool can_compile; // `compile_only` works, whatever the state
+    TtExecutor executor;
+    char device[128];    // "NVIDIA H100 (sm_90)", or empty
+    char toolchain[256]; // what compiles for it, or empty
+    char problem[512];   // unless it is ready: what is missing or broken
+    char hint[256];      // what to install or do about that; may be empty
+} TtBackendInfo;
+
+// Looks for one back end. Do it once, not for each launch. It is quick where nothing is installed.
+// Fails only for a lack of memory, an interrupt, or a worker that does not start.
+bool tt_backend_probe(TtBackendKind kind, const TtBackendOptions *options, TtBackendInfo *info,
+                      TtError *error);
+
+// Probes for what a plain --diff uses, and puts that first in `chosen`: one back end for each kind
+// of GPU that is there, ready or broken, and the two emulations if there is none.
+bool tt_backend_defaults(const TtBackendOptions *options, TtBackendInfo chosen[TT_BACKEND_COUNT],
+                         size_t *count, TtError *error);
+
+// Writes the back end's lines of --list-backends.
+void tt_backend_describe(TtText *out, const TtBackendInfo *info);
+
+typedef enum {
+    TT_STAGE_PROBE,
+    TT_STAGE_GENERATE, // writing source or bytecode
+    TT_STAGE_COMPILE,
+    TT_STAGE_LOAD, // the compiled kernel and the buffers onto the device
+    TT_STAGE_RUN,
+    TT_STAGE_READ_BACK,
+} TtStage;
+const char *tt_stage_name(TtStage stage); // "compile"
+
+// Bytes that changed in the guard around a buffer.
+typedef struct {
+    size_t buffer;  // of the launch
+    int64_t offset; // of the first, from the buffer's start: negative, or at least its size
+    size_t count;
+} TtStrayWrite;
+
+typedef struct {
+    enum {
+        TT_OUTCOME_RAN,         // the buffers hold the back end's results
+        TT_OUTCOME_COMPILED,    // under `compile_only`
+        TT_OUTCOME_SKIPPED,     // the back end is missing
+        TT_OUTCOME_UNSUPPORTED, // `problem` names the op and its line
+        TT_OUTCOME_FAILED,      // at `stage`
+    } status;
+    TtStage stage;
+    bool timed_out;
+    TtError problem; // for the last three statuses
+    TtText log;      // what the compiler or the child said, in full; worth showing if it failed
+
+    // If it ran. A failed assert, a stray write and a wild access are each a divergence, given that
+    // the interpreter found no fault; the buffers may then hold a part of the results, or none.
+    TtPrintLog prints;      // in no particular order of blocks
+    bool prints_are_text;   // `cuda`: there are no records, and lines of blocks may interleave
+    bool prints_overflowed; // the device had no room for them all
+    bool assert_failed;
+    const TtOp *assert_op;    // NULL if the device does not say
+    uint32_t assert_block[3]; // with `assert_op`
+    TtStrayWrite *stray_writes;
+    size_t stray_write_count;
+
+    bool cached;        // the compiled kernel came from the cache
+    bool overridden;    // a file from `override_folder` ran
+    double seconds;     // on the device
+    TtText explanation; // under `explain`: whole lines, not indented
+} TtOutcome;
+
+// Runs the launch in place on a probed back end, whatever its state: how that went is the outcome.
+// Fails only for a lack of memory, an interrupt, a bug of ours, or a dump or override that cannot
+// be written or read (TT_BAD_INPUT). Free the outcome either way.
+bool tt_backend_run(const TtBackendInfo *backend, const TtLaunch *launch,
+                    const TtBackendOptions *options, TtOutcome *outcome, TtError *error);
+void tt_outcome_free(TtOutcome *outcome);
+
+// The first thing that main() does:
+//     if (tt_backend_is_worker(argc, argv))
+//         return tt_backend_worker_main(argc, argv);
+bool tt_backend_is_worker(int argc, char *const *argv);
+int tt_backend_worker_main(int argc, char *const *argv);
+
+#endif
