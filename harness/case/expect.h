@@ -1,0 +1,40 @@
+// Tolerances, and the `expect` lines that use them.
+#ifndef TT_HARNESS_EXPECT_H
+#define TT_HARNESS_EXPECT_H
+
+#include "ir/core/launch.h"
+
+// A zeroed tolerance means bit for bit.
+typedef struct {
+    double rtol, atol;
+    uint64_t ulp;
+} TtTolerance;
+
+// Whether the bits are the same, or both are NaN, or, under a tolerance that is not zero,
+// |got - want| <= atol + rtol * |want| or they are within `ulp`. Infinities must match. Integers
+// are taken as signed.
+bool tt_tolerance_accepts(const TtTolerance *tolerance, TtElement element, uint64_t got,
+                          uint64_t want);
+
+typedef struct {
+    size_t count;        // of elements that the tolerance refuses
+    size_t first, worst; // the indices of two of them; the worst is the furthest in ULP
+} TtMismatch;
+
+// Compares two buffers of one element type and count. Equal stretches go at memory speed.
+TtMismatch tt_buffer_mismatch(const TtBuffer *got, const TtBuffer *want,
+                              const TtTolerance *tolerance);
+
+typedef struct {
+    size_t buffer; // of the launch
+    TtBuffer want; // has that buffer's name, element type and shape
+    TtTolerance tolerance;
+    TtPosition position; // of the `expect` line
+} TtExpectation;
+
+// Judges the launch's buffer as it is now. If it falls short, appends lines that name the argument
+// and give the count, the first and the worst element. Each starts with `indent`.
+bool tt_expectation_check(const TtExpectation *expectation, const TtLaunch *launch,
+                          const char *indent, TtText *report);
+
+#endif
