@@ -77,6 +77,17 @@ typedef struct {
     char toolchain[256]; // what compiles for it, or empty
     char problem[512];   // unless it is ready: what is missing or broken
     char hint[256];      // what to install or do about that; may be empty
+    // For the back end's own use.
+    struct {
+        char compiler[1024]; // the path of tileiras, NVRTC or the C++ compiler
+        TtVersion bytecode;  // the newest that tileiras reads and we write
+        int sm, driver;      // 90 for sm_90, and 13000 for CUDA 13.0
+        int nvrtc_sm;        // the newest that NVRTC knows, and no newer than the device
+        size_t group_memory;
+        bool no_f64, no_64_bit_atomics, inexact_division;
+        bool has_own_backend; // an OpenCL device that `cuda` or `metal` reaches too
+        bool reports_faults;  // whatever the runtime says is a fault, as with Oclgrind
+    } facts;
 } TtBackendInfo;
 
 // Looks for one back end. Do it once, not for each launch. It is quick where nothing is installed.
@@ -122,8 +133,12 @@ typedef struct {
     TtError problem; // for the last three statuses
     TtText log;      // what the compiler or the child said, in full; worth showing if it failed
 
-    // If it ran. A failed assert, a stray write and a wild access are each a divergence, given that
-    // the interpreter found no fault; the buffers may then hold a part of the results, or none.
+    // If it ran. `fault` describes a failed assert, a stray write or a wild access, and is empty if
+    // there was none. It is a divergence unless the interpreter found the same; the buffers may
+    // then hold a part of the results, or none. The fields on asserts and stray writes only add
+    // detail.
+    char fault[400];
+    const TtOp *fault_op;   // or NULL
     TtPrintLog prints;      // in no particular order of blocks
     bool prints_are_text;   // `cuda`: there are no records, and lines of blocks may interleave
     bool prints_overflowed; // the device had no room for them all

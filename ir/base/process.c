@@ -1,0 +1,355 @@
+#include "ir/base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "ir/base/clock.h"
+#include "ir/base/memory.h"
+
+#ifdef __APPLE__
+#include <crt_externs.h>
+#include <mach-o/dyld.h>
+#define environ (*_NSGetEnviron())
+#endif
+
+enum { POLL_MILLISECONDS = 20, FIRST_NAP_MICROSECONDS = 50 };
+// A process that is stuck in a driver may never die.
+#define SECONDS_TO_DIE 5.0
+
+typedef struct {
+    const TtCommand *command;
+    TtProcessResult *result;
+    pid_t id;
+    struct pollfd pipes[2]; // from its stdout and stderr; -1 when closed
+} Child;
+
+static bool leads_group(const TtCommand *command) {
+    return !command->interactive && !command->same_group;
+}
+
+static bool is_changed(const char *variable, const char *const *changes) {
+    size_t length = strcspn(variable, "=");
+    for (; changes && *changes; changes++)
+        if (strcspn(*changes, "=") == length && memcmp(*changes, variable, length) == 0)
+            return true;
+    return false;
+}
+
+static size_t count_strings(const char *const *strings) {
+    size_t count = 0;
+    while (strings && strings[count])
+        count++;
+    return count;
+}
+
+// The array is new, and the strings are shared.
+static const char **changed_environment(const char *const *changes) {
+    const char *const *own = (const char *const *)environ;
+    const char **all = calloc(count_strings(own) + count_strings(changes) + 1, sizeof *all);
+    size_t count = 0;
+    for (; all && own && *own; own++)
+        if (!is_changed(*own, changes))
+            all[count++] = *own;
+    for (; all && changes && *changes; changes++)
+        if (strchr(*changes, '='))
+            all[count++] = *changes;
+    return all;
+}
+
+static void close_end(int *end) {
+    if (*end >= 0)
+        close(*end);
+    *end = -1;
+}
+
+// Returns an errno. Neither end is inherited, and neither stands in for a closed standard stream.
+static int open_pipe(int *reader, int *writer) {
+    int ends[2];
+#ifdef __APPLE__
+    if (pipe(ends) != 0)
+        return errno;
+#else
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return errno;
+#endif
+    *reader = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    *writer = fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(ends[0]);
+    close(ends[1]);
+    return *reader < 0 || *writer < 0 ? EMFILE : 0;
+}
+
+static int redirect(Child *child, posix_spawn_file_actions_t *actions, int writers[2]) {
+    bool merge = child->command->merge_output;
+    int status = open_pipe(&child->pipes[0].fd, &writers[0]);
+    if (!status && !merge)
+        status = open_pipe(&child->pipes[1].fd, &writers[1]);
+    if (!status)
+        status = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (!status)
+        status = posix_spawn_file_actions_adddup2(actions, writers[0], STDOUT_FILENO);
+    if (!status)
+        status = posix_spawn_file_actions_adddup2(actions, writers[merge ? 0 : 1], STDERR_FILENO);
+    return status;
+}
+
+// The child starts with default signals, whatever the program around this library has set.
+static int set_attributes(const TtCommand *command, posix_spawnattr_t *attributes) {
+    int flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
+    if (leads_group(command))
+        flags |= POSIX_SPAWN_SETPGROUP;
+#ifdef __APPLE__
+    if (!command->interactive)
+        flags |=
+            POSIX_SPAWN_CLOEXEC_DEFAULT; // there is no pipe2() to keep other threads' pipes out
+#endif
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    sigdelset(&all, SIGKILL);
+    sigdelset(&all, SIGSTOP);
+    int status = posix_spawnattr_setsigmask(attributes, &none);
+    if (!status)
+        status = posix_spawnattr_setsigdefault(attributes, &all);
+    return status ? status : posix_spawnattr_setflags(attributes, (short)flags);
+}
+
+static int spawn(Child *child, const posix_spawn_file_actions_t *actions) {
+    const TtCommand *command = child->command;
+    posix_spawnattr_t attributes;
+    int status = posix_spawnattr_init(&attributes);
+    if (status)
+        return status;
+    const char **environment = changed_environment(command->environment);
+    status = environment ? set_attributes(command, &attributes) : ENOMEM;
+    if (!status)
+        status = posix_spawnp(&child->id, command->arguments[0], actions, &attributes,
+                              (char *const *)command->arguments, (char *const *)environment);
+    free((void *)environment);
+    posix_spawnattr_destroy(&attributes);
+    return status;
+}
+
+static int start(Child *child) {
+    posix_spawn_file_actions_t actions;
+    int writers[2] = {-1, -1};
+    int status = posix_spawn_file_actions_init(&actions);
+    if (status)
+        return status;
+    if (!child->command->interactive)
+        status = redirect(child, &actions, writers);
+    if (!status)
+        status = spawn(child, &actions);
+    close_end(&writers[0]);
+    close_end(&writers[1]);
+    posix_spawn_file_actions_destroy(&actions);
+    return status;
+}
+
+static void read_some(int *reader, TtText *text, bool *truncated) {
+    char bytes[16384];
+    ssize_t count = read(*reader, bytes, sizeof bytes);
+    if (count == 0 || (count < 0 && errno != EINTR))
+        close_end(reader);
+    if (count <= 0)
+        return;
+    size_t room = TT_MAX_PROCESS_OUTPUT - text->length;
+    *truncated |= (size_t)count > room;
+    tt_text_append(text, bytes, (size_t)count > room ? room : (size_t)count);
+}
+
+// Returns whether a pipe had news.
+static bool read_output(Child *child, int milliseconds) {
+    if (poll(child->pipes, 2, milliseconds) <= 0)
+        return false;
+    TtText *texts[] = {&child->result->out, &child->result->err};
+    for (int i = 0; i < 2; i++)
+        if (child->pipes[i].fd >= 0 && child->pipes[i].revents)
+            read_some(&child->pipes[i].fd, texts[i], &child->result->truncated);
+    return true;
+}
+
+// An ended child is left unreaped, so that its id still names its group and no other.
+static bool has_ended(const Child *child) {
+    siginfo_t info = {0};
+    if (waitid(P_PID, (id_t)child->id, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
+        return errno != EINTR;
+    return info.si_pid != 0;
+}
+
+static bool is_interrupted(const Child *child) {
+    return child->command->interrupted && atomic_load(child->command->interrupted);
+}
+
+// Returns false if the time ran out first, or if `heed_interrupt` and there was one.
+static bool await_end(Child *child, double seconds, bool heed_interrupt) {
+    double deadline = tt_clock() + seconds;
+    long nap = FIRST_NAP_MICROSECONDS;
+    while (!has_ended(child)) {
+        if ((heed_interrupt && is_interrupted(child)) || (seconds > 0 && tt_clock() > deadline))
+            return false;
+        if (child->pipes[0].fd >= 0 || child->pipes[1].fd >= 0) {
+            read_output(child, POLL_MILLISECONDS);
+            continue;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = nap * 1000}, NULL);
+        if (nap < POLL_MILLISECONDS * 1000L)
+            nap += nap / 2;
+    }
+    return true;
+}
+
+// Returns whether the child's status is known.
+static bool reap(Child *child, bool ended) {
+    if (leads_group(child->command))
+        kill(-child->id, SIGKILL);
+    if (!ended) {
+        kill(child->id, SIGKILL);
+        await_end(child, SECONDS_TO_DIE, false);
+    }
+    // What escaped the group could write for ever.
+    double deadline = tt_clock() + SECONDS_TO_DIE;
+    while (read_output(child, 0) && tt_clock() < deadline)
+        continue;
+    int status = 0;
+    if (waitpid(child->id, &status, WNOHANG) != child->id)
+        return false;
+    child->result->end = WIFSIGNALED(status) ? TT_PROCESS_SIGNALLED : TT_PROCESS_EXITED;
+    child->result->code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+    return true;
+}
+
+static bool supervise(Child *child, TtError *error) {
+    bool ended = await_end(child, child->command->timeout, true);
+    bool known = reap(child, ended);
+    if (is_interrupted(child))
+        return tt_fail(error, TT_INTERRUPTED, "interrupted");
+    if (child->result->out.failed || child->result->err.failed)
+        return tt_fail_memory(error);
+    if (!ended)
+        child->result->end = TT_PROCESS_TIMED_OUT;
+    return known || !ended ||
+           tt_fail(error, TT_FAILED, "cannot learn how %s ended, because SIGCHLD is ignored",
+                   child->command->arguments[0]);
+}
+
+bool tt_process_run(const TtCommand *command, TtProcessResult *result, TtError *error) {
+    *result = (TtProcessResult){0};
+    Child child = {command, result, 0, {{-1, POLLIN, 0}, {-1, POLLIN, 0}}};
+    int status = start(&child);
+    bool ok = status ? tt_fail(error, TT_FAILED, "cannot start %s: %s", command->arguments[0],
+                               strerror(status))
+                     : supervise(&child, error);
+    close_end(&child.pipes[0].fd);
+    close_end(&child.pipes[1].fd);
+    return ok;
+}
+
+void tt_process_result_free(TtProcessResult *result) {
+    tt_text_free(&result->out);
+    tt_text_free(&result->err);
+}
+
+void tt_process_describe_end(TtText *out, const TtProcessResult *result) {
+    static const struct {
+        int number;
+        const char *name;
+    } signals[] = {{SIGSEGV, "SIGSEGV"}, {SIGBUS, "SIGBUS"},  {SIGABRT, "SIGABRT"},
+                   {SIGILL, "SIGILL"},   {SIGFPE, "SIGFPE"},  {SIGKILL, "SIGKILL"},
+                   {SIGTERM, "SIGTERM"}, {SIGTRAP, "SIGTRAP"}};
+    if (result->end == TT_PROCESS_TIMED_OUT) {
+        tt_text_puts(out, "timed out");
+    } else if (result->end == TT_PROCESS_EXITED) {
+        tt_text_printf(out, "exited with status %d", result->code);
+    } else {
+        tt_text_printf(out, "was ended by signal %d", result->code);
+        for (size_t i = 0; i < TT_COUNT(signals); i++)
+            if (signals[i].number == result->code)
+                tt_text_printf(out, " (%s)", signals[i].name);
+    }
+}
+
+static bool try_program(TtText *path, const char *folder, size_t length, const char *name) {
+    tt_text_clear(path);
+    if (length) {
+        tt_text_append(path, folder, length);
+        tt_text_putc(path, '/');
+    }
+    tt_text_puts(path, name);
+    struct stat file;
+    if (!path->failed && stat(tt_text_string(path), &file) == 0 && S_ISREG(file.st_mode) &&
+        access(tt_text_string(path), X_OK) == 0)
+        return true;
+    tt_text_clear(path);
+    return false;
+}
+
+bool tt_program_find(const char *name, TtText *path) {
+    if (strchr(name, '/'))
+        return try_program(path, "", 0, name);
+    const char *folders = getenv("PATH");
+    for (const char *at = folders ? folders : "/usr/bin:/bin"; *at;) {
+        size_t length = strcspn(at, ":");
+        if (length && try_program(path, at, length, name))
+            return true;
+        at += length + (at[length] == ':');
+    }
+    return false;
+}
+
+static bool set_real_path(TtText *path, const char *name) {
+    char real[PATH_MAX];
+    if (!realpath(name, real))
+        return false;
+    tt_text_clear(path);
+    tt_text_puts(path, real);
+    return !path->failed;
+}
+
+bool tt_program_self(TtText *path) {
+#ifdef __APPLE__
+    char name[PATH_MAX];
+    uint32_t size = sizeof name;
+    return _NSGetExecutablePath(name, &size) == 0 && set_real_path(path, name);
+#else
+    return set_real_path(path, "/proc/self/exe");
+#endif
+}
+
+bool tt_scratch_create(TtText *path, TtError *error) {
+    const char *parent = getenv("TMPDIR");
+    if (!parent || !*parent)
+        parent = "/tmp";
+    bool found = set_real_path(path, parent);
+    if (found)
+        tt_text_puts(path, "/tiletest-XXXXXX");
+    if (found && !path->failed && mkdtemp(path->data))
+        return true;
+    tt_fail(error, TT_FAILED, "cannot create a temporary folder in %s: %s", parent,
+            strerror(errno));
+    tt_text_free(path);
+    return tt_error_hint(error, "set TMPDIR to a folder that you can write to");
+}
+
+static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place) {
+    (void)file, (void)kind, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+void tt_scratch_remove(TtText *path) {
+    if (path->length)
+        nftw(path->data, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    tt_text_free(path);
+}
