@@ -61,7 +61,8 @@ void tt_launch_free_copy(TtLaunch *copy);
 // The bits of an element of a buffer.
 uint64_t tt_buffer_get(const TtBuffer *buffer, size_t index);
 void tt_buffer_set(TtBuffer *buffer, size_t index, uint64_t bits);
-// Writes `name[i, j]`.
+// Write `[i, j]` for a row-major index, and `name[i, j]`.
+void tt_print_index(TtText *out, int rank, const int64_t *shape, size_t index);
 void tt_buffer_print_index(TtText *out, const TtBuffer *buffer, size_t index);
 
 // What print_tko ops wrote: one record for each that ran.

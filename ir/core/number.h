@@ -89,14 +89,20 @@ typedef struct {
 // in IEEE 754. A format without a sign takes the magnitude. `approx` and `full` mean nearest-even.
 // With `sticky`, the significand must be longer than the format's.
 uint64_t tt_round(TtElement element, TtReal real, TtRounding mode);
+uint64_t tt_round_noting_overflow(TtElement element, TtReal real, TtRounding mode,
+                                  bool *overflowed);
+TtReal tt_float_real(TtElement element, uint64_t bits); // for a NaN or an infinity, just the sign
+uint64_t tt_float_infinity(TtElement element, bool negative); // or else the largest value
 
 // Exact, and independent of the floating-point environment.
 double tt_float_value(TtElement element, uint64_t bits);
 // tt_round for a double. An infinity stays one where the format has them. NaN becomes the canonical
 // NaN, or the largest value where there is none.
 uint64_t tt_float_bits(TtElement element, double value, TtRounding mode);
+uint64_t tt_float_convert(TtElement to, TtElement from, uint64_t bits, TtRounding mode); // likewise
 
 bool tt_float_is_nan(TtElement element, uint64_t bits);
+bool tt_float_is_finite(TtElement element, uint64_t bits);
 bool tt_float_is_subnormal(TtElement element, uint64_t bits);
 // How many representable values apart two elements are: -0 and +0 are 0 apart, and so are two
 // NaNs. A NaN is UINT64_MAX from any number. Integers are taken as signed.

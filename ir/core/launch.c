@@ -1,0 +1,107 @@
+#include "ir/core/launch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool count_alloca(void *context, TtOp *op) {
+    *(size_t *)context += op->kind == TT_OP_ALLOCA;
+    return true;
+}
+
+bool tt_launch_check(const TtLaunch *launch, TtError *error) {
+    const TtEntry *entry = launch->entry;
+    for (int axis = 0; axis < 3; axis++)
+        if (launch->grid[axis] < 1 || launch->grid[axis] > TT_MAX_GRID)
+            return tt_fail(error, TT_BAD_INPUT,
+                           "the grid has %" PRIu32 " blocks along %c; it takes 1 to %" PRIu32,
+                           launch->grid[axis], "xyz"[axis], TT_MAX_GRID);
+    uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1];
+    if (blocks > (uint64_t)INT64_MAX / launch->grid[2])
+        return tt_fail(error, TT_BAD_INPUT, "the grid has more than 2^63 blocks");
+    for (uint32_t i = 0; i < entry->body.argument_count; i++) {
+        const TtType *type = entry->body.arguments[i].type;
+        if (type->kind != TT_TILE || type->rank != 0) {
+            tt_fail(error, TT_BAD_INPUT,
+                    "@%s cannot be launched: parameter %" PRIu32 " is not a scalar or a pointer",
+                    entry->name, i);
+            return tt_error_locate(error, &launch->module->source, entry->position);
+        }
+    }
+    size_t others = 1 + (size_t)launch->module->global_count;
+    tt_region_walk(&entry->body, count_alloca, &others);
+    if (others > TT_MAX_WINDOWS || launch->buffer_count > TT_MAX_WINDOWS - others)
+        return tt_fail(error, TT_BAD_INPUT,
+                       "a launch can have at most %" PRIu32 " buffers, globals and allocas",
+                       TT_MAX_WINDOWS - 1);
+    for (size_t i = 0; i < launch->buffer_count; i++)
+        if (launch->buffers[i].bytes >> (TT_WINDOW_BITS - 2) || launch->buffers[i].skew > 255)
+            return tt_fail(error, TT_BAD_INPUT, "buffer `%s` is larger than the limit of 4 TiB",
+                           launch->buffers[i].name);
+    return true;
+}
+
+bool tt_launch_copy(TtLaunch *copy, const TtLaunch *launch, TtError *error) {
+    *copy = *launch;
+    copy->buffer_count = 0;
+    copy->buffers = calloc(launch->buffer_count + 1, sizeof *copy->buffers);
+    if (!copy->buffers)
+        return tt_fail_memory(error);
+    for (size_t i = 0; i < launch->buffer_count; i++) {
+        const TtBuffer *buffer = &launch->buffers[i];
+        uint8_t *data = malloc(buffer->bytes ? buffer->bytes : 1);
+        if (!data) {
+            tt_launch_free_copy(copy);
+            return tt_fail_memory(error);
+        }
+        if (buffer->bytes)
+            memcpy(data, buffer->data, buffer->bytes);
+        copy->buffers[i] = *buffer;
+        copy->buffers[i].data = data;
+        copy->buffer_count++;
+    }
+    return true;
+}
+
+void tt_launch_free_copy(TtLaunch *copy) {
+    for (size_t i = 0; i < copy->buffer_count; i++)
+        free(copy->buffers[i].data);
+    free(copy->buffers);
+    *copy = (TtLaunch){0};
+}
+
+uint64_t tt_buffer_get(const TtBuffer *buffer, size_t index) {
+    if (tt_is_nibble(buffer->element))
+        return buffer->data[index / 2] >> (index % 2 * 4) & 0xF;
+    if (buffer->element == TT_I1)
+        return buffer->data[index] != 0;
+    return tt_element_get(buffer->element, buffer->data, index);
+}
+
+void tt_buffer_set(TtBuffer *buffer, size_t index, uint64_t bits) {
+    if (tt_is_nibble(buffer->element)) {
+        unsigned shift = index % 2 * 4;
+        uint8_t *byte = &buffer->data[index / 2];
+        *byte = (uint8_t)((*byte & ~(0xFU << shift)) | (bits & 0xF) << shift);
+    } else {
+        tt_element_set(buffer->element, buffer->data, index, bits);
+    }
+}
+
+void tt_print_index(TtText *out, int rank, const int64_t *shape, size_t index) {
+    size_t coordinates[TT_MAX_RANK] = {0};
+    for (int axis = rank - 1; axis > 0; axis--) {
+        size_t size = shape[axis] > 0 ? (size_t)shape[axis] : 1;
+        coordinates[axis] = index % size;
+        index /= size;
+    }
+    tt_text_printf(out, "[%zu", index);
+    for (int axis = 1; axis < rank; axis++)
+        tt_text_printf(out, ", %zu", coordinates[axis]);
+    tt_text_putc(out, ']');
+}
+
+void tt_buffer_print_index(TtText *out, const TtBuffer *buffer, size_t index) {
+    tt_text_puts(out, buffer->name);
+    tt_print_index(out, buffer->rank, buffer->shape, index);
+}
