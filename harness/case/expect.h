@@ -16,6 +16,9 @@ typedef struct {
 bool tt_tolerance_accepts(const TtTolerance *tolerance, TtElement element, uint64_t got,
                           uint64_t want);
 
+// Writes ` rtol=R atol=A ulp=N`, without those that are zero.
+void tt_tolerance_print(TtText *out, const TtTolerance *tolerance);
+
 typedef struct {
     size_t count;        // of elements that the tolerance refuses
     size_t first, worst; // the indices of two of them; the worst is the furthest in ULP
