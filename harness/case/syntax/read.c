@@ -287,6 +287,7 @@ static TtModule *load_named_module(const TtCase *test, TtError *error) {
         module =
             tt_module_load(test->module_path, tt_text_string(&contents), contents.length, error);
     } else {
+        tt_fail(error, error->status, "%s: %s", test->module_path, error->message);
         tt_error_locate(error, &test->source, test->module_position);
         tt_error_hint(error, "the path is relative to the folder of the case file");
     }

@@ -53,6 +53,7 @@ static void skip_blanks_and_comment(TtScanner *scanner) {
 TtScanner tt_scan_start(const TtSource *source) {
     TtScanner scanner = {.source = source, .line = 1};
     skip(&scanner, "\xEF\xBB\xBF");
+    scanner.line_start = scanner.at;
     return scanner;
 }
 
