@@ -64,6 +64,15 @@ const TtDebug *tt_module_add_debug(TtModule *module, const TtDebug *node) {
     return copy;
 }
 
+bool tt_module_has_room(const TtModule *module, size_t count, size_t item_size, TtError *error) {
+    size_t used = module->arena.bytes + module->types.arena.bytes;
+    if (used <= TT_MAX_MODULE_MEMORY && count <= (TT_MAX_MODULE_MEMORY - used) / item_size)
+        return true;
+    tt_fail(error, TT_BAD_INPUT, "the module needs more than the limit of %zu GiB in memory",
+            TT_MAX_MODULE_MEMORY >> 30);
+    return tt_error_hint(error, "split it into several modules, or pass large data as arguments");
+}
+
 TtOp *tt_op_new(TtModule *module, TtOpKind kind, uint32_t result_count) {
     TtOp *op = TT_NEW(&module->arena, TtOp, 1);
     TtValue *results = TT_NEW(&module->arena, TtValue, result_count);

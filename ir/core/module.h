@@ -7,6 +7,7 @@
 #include "ir/core/type.h"
 
 #define TT_MAX_NESTING 200 // of regions, and of debug information
+#define TT_MAX_MODULE_MEMORY ((size_t)2 << 30)
 
 // One node of debug information. Fields that a kind does not use are zero.
 typedef struct TtDebug {
@@ -98,6 +99,9 @@ TtEntry *tt_module_add_entry(TtModule *module, const char *name, size_t length);
 TtGlobal *tt_module_add_global(TtModule *module, const char *name, size_t length);
 // Copies the node, but not its strings, and gives it an id.
 const TtDebug *tt_module_add_debug(TtModule *module, const TtDebug *node);
+
+// For readers. Fails if this many more items would take the module past TT_MAX_MODULE_MEMORY.
+bool tt_module_has_room(const TtModule *module, size_t count, size_t item_size, TtError *error);
 
 // An op with default attributes, empty regions, no operands, and results that need their types.
 TtOp *tt_op_new(TtModule *module, TtOpKind kind, uint32_t result_count);

@@ -1,0 +1,154 @@
+// The table of types. Each reference says what sort of type it wants, so there can be no cycle.
+#include <inttypes.h>
+
+#include "ir/bytecode/read/reader.h"
+
+static uint64_t read_tag(TtCursor *item) {
+    return tt_bc_varint(item, UINT32_MAX, "the tag of a type");
+}
+
+static bool has_code(TtCursor *item, uint64_t tag, TtTypeCode code) {
+    TtVersion version = item->reader->module->version;
+    if (tag == code.tag && code.since > version)
+        tt_bc_malformed(item, "type tag %" PRIu64 " needs version 13.%d, but this file is 13.%d",
+                        tag, code.since, version);
+    return tag == code.tag;
+}
+
+static TtElement number_with_tag(TtCursor *item, uint64_t tag) {
+    for (TtElement element = 0; element < TT_PTR; element++)
+        if (has_code(item, tag, tt_bc_element_code(element)))
+            return element;
+    tt_bc_malformed(item, "expected a type of number, but found type tag %" PRIu64, tag);
+    return TT_I32;
+}
+
+TtElement tt_bc_number_type(TtCursor *cursor) {
+    TtCursor item = tt_bc_follow(cursor, &cursor->reader->types);
+    return number_with_tag(&item, read_tag(&item));
+}
+
+// Whether a type has its one optional field, which versions from `since` say before the others.
+static bool read_leading_flag(TtCursor *item, TtVersion since) {
+    return item->reader->module->version >= since && tt_bc_varint(item, 1, "the flags of a type");
+}
+
+// 13.4 knows only the default attribute, which says the same as none.
+static void skip_pointer_attribute(TtCursor *item, bool present) {
+    if (present)
+        tt_bc_varint(item, 0, "the attribute of a pointer");
+}
+
+static void read_tile(TtCursor *item, TtType *type) {
+    TtCursor element = tt_bc_follow(item, &item->reader->types);
+    uint64_t tag = read_tag(&element);
+    if (tag == TT_TAG_POINTER) {
+        bool has_attribute = read_leading_flag(&element, TT_V13_4);
+        type->element = TT_PTR;
+        type->pointee = tt_bc_number_type(&element);
+        skip_pointer_attribute(&element, has_attribute);
+    } else {
+        type->element = number_with_tag(&element, tag);
+    }
+    type->rank = (int)tt_bc_integers(item, 8, type->shape);
+}
+
+// Reads a list that has an item for each axis.
+static void read_axes(TtCursor *item, size_t bytes, int rank, int64_t *items, const char *what) {
+    size_t count = tt_bc_integers(item, bytes, items);
+    if (count != (size_t)rank)
+        tt_bc_malformed(item, "a view of rank %d has %zu %s", rank, count, what);
+}
+
+static void read_tensor_view(TtCursor *item, TtType *type) {
+    bool has_attribute = read_leading_flag(item, TT_V13_4);
+    type->element = tt_bc_number_type(item);
+    type->rank = (int)tt_bc_integers(item, 8, type->shape);
+    read_axes(item, 8, type->rank, type->strides, "strides");
+    skip_pointer_attribute(item, has_attribute);
+}
+
+static const TtType *read_reference(TtCursor *cursor, bool tensor_view);
+
+static void read_tile_view(TtCursor *item, TtType *type) {
+    bool padded = read_leading_flag(item, TT_V13_3);
+    type->rank = (int)tt_bc_integers(item, 4, type->shape);
+    if (type->kind == TT_STRIDED_VIEW)
+        read_axes(item, 4, type->rank, type->strides, "traversal strides");
+    type->tensor = read_reference(item, true);
+    if (!type->tensor)
+        return;
+    type->element = type->tensor->element;
+
+    bool gathers = type->kind == TT_GATHER_SCATTER_VIEW;
+    int64_t dim_map[TT_MAX_RANK] = {0};
+    if (gathers)
+        type->sparse_dim = (uint32_t)tt_bc_varint(item, UINT32_MAX, "sparse_dim");
+    else
+        read_axes(item, 4, type->rank, dim_map, "items in its dim_map");
+    for (int axis = 0; axis < type->rank; axis++)
+        type->dim_map[axis] = gathers ? axis : (int32_t)dim_map[axis];
+
+    if (item->reader->module->version < TT_V13_3)
+        padded = tt_bc_varint(item, 1, "the flag for a padding value");
+    if (padded)
+        type->padding = (TtPadding)(1 + tt_bc_varint(item, TT_PAD_NEG_INF - 1, "a padding value"));
+}
+
+static TtTypeKind read_kind(TtCursor *item) {
+    uint64_t tag = read_tag(item);
+    for (TtTypeKind kind = TT_TILE; kind <= TT_GATHER_SCATTER_VIEW; kind++)
+        if (has_code(item, tag, tt_bc_kind_code(kind)))
+            return kind;
+    tt_bc_malformed(item, "expected a tile, a view or a token, but found type tag %" PRIu64, tag);
+    return TT_TOKEN;
+}
+
+static const TtType *decode(TtCursor *item, TtTypeKind kind) {
+    TtType type = {.kind = kind};
+    if (kind == TT_TILE)
+        read_tile(item, &type);
+    else if (kind == TT_TENSOR_VIEW)
+        read_tensor_view(item, &type);
+    else if (kind != TT_TOKEN)
+        read_tile_view(item, &type);
+    TtBcReader *reader = item->reader;
+    const TtType *interned = reader->failed ? NULL : tt_type_intern(&reader->module->types, &type);
+    return tt_bc_check(reader, interned) ? interned : NULL;
+}
+
+static const TtType *read_reference(TtCursor *cursor, bool tensor_view) {
+    TtBcReader *reader = cursor->reader;
+    uint64_t index = tt_bc_varint(cursor, UINT64_MAX, "an index");
+    TtCursor item = tt_bc_item(cursor, &reader->types, index);
+    TtTypeKind kind = read_kind(&item);
+    if (tensor_view && kind != TT_TENSOR_VIEW)
+        tt_bc_malformed(cursor, "a view looks into something other than a tensor_view");
+    if (reader->failed)
+        return NULL;
+    if (!reader->decoded_types[index])
+        reader->decoded_types[index] = decode(&item, kind);
+    return reader->decoded_types[index];
+}
+
+const TtType *tt_bc_type(TtCursor *cursor) {
+    return read_reference(cursor, false);
+}
+
+void tt_bc_arguments(TtCursor *cursor, TtRegion *region) {
+    TtBcReader *reader = cursor->reader;
+    uint32_t count = tt_bc_count(cursor, 1);
+    if (!tt_bc_room_for(reader, count, sizeof(TtValue)) ||
+        !tt_bc_check(reader, tt_region_set_arguments(reader->module, region, count)))
+        return;
+    for (uint32_t i = 0; i < count; i++)
+        region->arguments[i].type = tt_bc_type(cursor);
+}
+
+void tt_bc_signature(TtCursor *cursor, TtRegion *body) {
+    TtCursor item = tt_bc_follow(cursor, &cursor->reader->types);
+    if (read_tag(&item) != TT_TAG_FUNCTION)
+        tt_bc_malformed(cursor, "the type of an entry is not a function type");
+    tt_bc_arguments(&item, body);
+    tt_bc_varint(&item, 0, "the number of values that an entry returns");
+}

@@ -1,0 +1,104 @@
+// That attributes are well formed, whichever op has them.
+#include <stdlib.h>
+#include <string.h>
+
+#include "ir/verify/checker.h"
+
+// The bits that an element of this type may have set.
+static uint64_t meaningful_bits(TtElement element) {
+    const TtFormat *format = tt_format(element);
+    return (UINT64_MAX >> (64 - format->bits)) << format->padding_bits;
+}
+
+bool tt_check_scalar(TtChecker *c, TtScalar scalar) {
+    if ((unsigned)scalar.element >= TT_PTR)
+        return tt_reject(c, "an attribute is not a number");
+    return (scalar.bits & ~meaningful_bits(scalar.element)) == 0 ||
+           tt_reject(c, "a number does not fit in %s", tt_format(scalar.element)->name);
+}
+
+bool tt_check_constant(TtChecker *c, const TtType *type, TtConstant value) {
+    if (!tt_need_tile(c, "a constant", type, TT_NUMBERS))
+        return false;
+    size_t count = value.data ? value.count : 0;
+    if (count != 1 && count != type->count)
+        return tt_reject(c, "%zu values cannot fill %s; give one, or one for each element", count,
+                         tt_spell_type(c, type));
+    const TtFormat *format = tt_format(type->element);
+    for (size_t i = 0; format->bits != 8 * format->bytes && i < count; i++) {
+        TtScalar scalar = {type->element, tt_element_get(type->element, value.data, i)};
+        if (!tt_check_scalar(c, scalar))
+            return false;
+    }
+    return true;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+// Sorts the keys of a dictionary to see that each is there, and only once.
+static bool check_keys(TtChecker *c, const char **keys, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!keys[i] || !keys[i][0])
+            return tt_reject(c, "an optimisation hint has no name");
+    qsort((void *)keys, count, sizeof *keys, compare_names);
+    for (size_t i = 1; i < count; i++)
+        if (strcmp(keys[i - 1], keys[i]) == 0)
+            return tt_reject(c, "the optimisation hints name `%s` twice", keys[i]);
+    return true;
+}
+
+static bool check_hint_group(TtChecker *c, const TtHintGroup *group) {
+    const char **keys = TT_NEW(&c->arena, const char *, group->count);
+    if (!keys)
+        return tt_fail_memory(c->error);
+    for (size_t i = 0; i < group->count; i++) {
+        keys[i] = group->hints[i].name;
+        if (!tt_check_scalar(c, group->hints[i].value))
+            return false;
+    }
+    return check_keys(c, keys, group->count);
+}
+
+// As in NVIDIA's tools since 13.3, a hint that is unknown or out of range is not an error.
+bool tt_check_hints(TtChecker *c, const TtHints *hints) {
+    if (!hints)
+        return true;
+    const char **keys = TT_NEW(&c->arena, const char *, hints->count);
+    if (!keys)
+        return tt_fail_memory(c->error);
+    for (size_t i = 0; i < hints->count; i++) {
+        keys[i] = hints->groups[i].architecture;
+        if (!check_hint_group(c, &hints->groups[i]))
+            return false;
+    }
+    return check_keys(c, keys, hints->count);
+}
+
+static bool is_present(const TtAttributes *attributes, TtAttributeKind kind) {
+    switch (kind) {
+    case TT_ATTR_SYMBOL:
+    case TT_ATTR_MESSAGE:
+    case TT_ATTR_FORMAT: return attributes->string.data;
+    case TT_ATTR_ASSUMPTION: return attributes->assumption;
+    case TT_ATTR_PERMUTATION:
+        return attributes->permutation.items || attributes->permutation.count == 0;
+    case TT_ATTR_IDENTITIES: return attributes->identities || attributes->identity_count == 0;
+    default: return true;
+    }
+}
+
+bool tt_check_attributes(TtChecker *c) {
+    const TtAttributes *attributes = &c->op->attributes;
+    const TtAttributeUse *use = tt_op_info(c->op->kind)->attributes;
+    for (; use->kind != TT_ATTR_NONE; use++) {
+        const TtAttributeInfo *info = tt_attribute_info(use->kind);
+        if (!is_present(attributes, use->kind))
+            return tt_reject(c, "the attribute `%s` is missing", info->name);
+        if (info->form == TT_FORM_ENUM &&
+            (uint64_t)tt_attribute_get(attributes, use->kind) >= info->word_count)
+            return tt_reject(c, "the attribute `%s` has a value that does not exist", info->name);
+    }
+    return tt_check_hints(c, attributes->hints);
+}
