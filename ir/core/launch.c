@@ -105,3 +105,14 @@ void tt_buffer_print_index(TtText *out, const TtBuffer *buffer, size_t index) {
     tt_text_puts(out, buffer->name);
     tt_print_index(out, buffer->rank, buffer->shape, index);
 }
+
+void tt_buffer_describe(TtText *out, const TtBuffer *buffer) {
+    if (buffer->argument >= 0)
+        tt_text_printf(out, "argument %d", buffer->argument);
+    else
+        tt_text_puts(out, "buffer");
+    tt_text_printf(out, " `%s` (%s[", buffer->name, tt_format(buffer->element)->name);
+    for (int axis = 0; axis < buffer->rank; axis++)
+        tt_text_printf(out, "%s%" PRId64, axis ? ", " : "", buffer->shape[axis]);
+    tt_text_puts(out, "])");
+}

@@ -64,6 +64,8 @@ void tt_buffer_set(TtBuffer *buffer, size_t index, uint64_t bits);
 // Write `[i, j]` for a row-major index, and `name[i, j]`.
 void tt_print_index(TtText *out, int rank, const int64_t *shape, size_t index);
 void tt_buffer_print_index(TtText *out, const TtBuffer *buffer, size_t index);
+// Writes ``argument 1 `out` (f32[4, 8])``, or ``buffer `out` (f32[4, 8])`` if it is no argument.
+void tt_buffer_describe(TtText *out, const TtBuffer *buffer);
 
 // What print_tko ops wrote: one record for each that ran.
 typedef struct {
