@@ -1,0 +1,155 @@
+// libtiletest: run CUDA Tile IR on a bit-exact interpreter, and judge other executions against it.
+//
+// Every type is opaque, and options and results go by name, so a program that is built against this
+// header works with every later version. docs/c-api.md has a whole example and lists the names.
+//
+// A function that makes a handle returns NULL if it fails. It then sets `*failure`, unless
+// `failure` is NULL, to a report that says why. Every `_free` function takes NULL. Strings that go
+// in are copied, and strings that come out last as long as their handle.
+//
+// Sessions, modules, cases and reports may be shared between threads; a launch serves one at a
+// time. The library never prints, exits or handles a signal.
+#ifndef TILETEST_H
+#define TILETEST_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+const char *tiletest_version(void); // such as "0.1.0"
+
+// ---- Reports: what came of a run, or why something failed ----
+
+// A report refers to nothing else, so it may outlive its launch and module. The functions below
+// take NULL as a report that memory ran out.
+typedef struct TiletestReport TiletestReport;
+
+// The command's exit statuses.
+typedef enum {
+    TILETEST_PASSED = 0,
+    TILETEST_FAILED = 1,    // a divergence, a failed expectation, a finding, or a failed back end
+    TILETEST_BAD_INPUT = 2, // includes passing a limit, and running out of memory
+    TILETEST_INTERNAL_ERROR = 3,
+    TILETEST_NOT_COMPARED = 77, // a named back end is missing, or a diff compared nothing
+    TILETEST_INTERRUPTED = 130,
+} TiletestStatus;
+
+TiletestStatus tiletest_report_status(const TiletestReport *report);
+
+typedef enum {
+    TILETEST_OUTPUT = 0, // what the command would write to stdout; its first line names the launch
+    TILETEST_ERROR = 1,  // what it would write to stderr: why the work could not be done
+    TILETEST_PRINTS = 2, // what the kernel printed on the interpreter
+} TiletestText;
+
+// Never NULL. The text ends in a NUL and may hold others; `length` may be NULL.
+const char *tiletest_report_text(const TiletestReport *report, TiletestText text, size_t *length);
+
+// A report also holds lists of records, whose fields are strings. Numbers are written in decimal.
+typedef enum {
+    TILETEST_LAUNCH = 0,      // one record: "entry", "seconds", "summary", ...
+    TILETEST_FINDINGS = 1,    // "kind", "severity", "message", "file", "line", ...
+    TILETEST_VERDICTS = 2,    // "backend", "executor", "verdict", ...
+    TILETEST_DIVERGENCES = 3, // one for each buffer that diverged: "backend", "buffer", ...
+} TiletestList;
+
+size_t tiletest_report_count(const TiletestReport *report, TiletestList list);
+// Returns NULL if there is no such record or field.
+const char *tiletest_report_field(const TiletestReport *report, TiletestList list, size_t index,
+                                  const char *name);
+void tiletest_report_free(TiletestReport *report);
+
+// ---- Sessions: options, and the back ends that have been found ----
+
+typedef struct TiletestSession TiletestSession;
+
+// `options` are words as the command takes them, such as {"--diff", "--arch", "h100"}. They
+// override TILETEST_OPTIONS. Those that only make sense to the command, such as --junit, are
+// refused.
+TiletestSession *tiletest_session_new(const char *const *options, size_t count,
+                                      TiletestReport **failure);
+// Back ends run in a child process, which is the tiletest executable. By default that is the one
+// beside the library or installed with it, or else the first on PATH. Call this before any run.
+void tiletest_session_set_worker(TiletestSession *session, const char *path);
+// Makes the session's runs, present and future, end soon as TILETEST_INTERRUPTED. It is safe in a
+// signal handler.
+void tiletest_session_interrupt(TiletestSession *session);
+void tiletest_session_free(TiletestSession *session);
+
+// ---- Modules: verified Tile IR ----
+
+typedef struct TiletestModule TiletestModule;
+
+// Both take text or bytecode. `name` stands for the file in messages.
+TiletestModule *tiletest_module_load(const char *name, const void *data, size_t size,
+                                     TiletestReport **failure);
+TiletestModule *tiletest_module_load_file(const char *path, TiletestReport **failure);
+// The name of an entry, without its `@`, or NULL past the last.
+const char *tiletest_module_entry(const TiletestModule *module, size_t index);
+void tiletest_module_free(TiletestModule *module);
+
+// ---- Launches: an entry, a grid, and arguments in the caller's memory ----
+
+typedef struct TiletestLaunch TiletestLaunch;
+
+// `entry` may be NULL if the module has only one. The module must outlive the launch.
+TiletestLaunch *tiletest_launch_new(const TiletestModule *module, const char *entry, uint32_t x,
+                                    uint32_t y, uint32_t z, TiletestReport **failure);
+// The type of a parameter, such as "i32" or "ptr<f16>", or NULL past the last.
+const char *tiletest_launch_parameter(const TiletestLaunch *launch, size_t index);
+void tiletest_launch_free(TiletestLaunch *launch);
+
+// The next four describe the arguments. The first mistake in them is kept, and whatever then uses
+// the launch reports it as TILETEST_BAD_INPUT.
+
+// Lends the launch a row-major array, and returns its index, from 0. `type` is an element type as
+// Tile IR spells it; 4-bit elements are packed, the even one in the low nibble. `name` is made of
+// letters, digits and `_`. Buffers may not overlap, so views of one allocation are one buffer.
+size_t tiletest_launch_add_buffer(TiletestLaunch *launch, const char *name, const char *type,
+                                  size_t rank, const int64_t *shape, void *data);
+// Sets a parameter to a number's bits. Those above its width are ignored.
+void tiletest_launch_set_scalar(TiletestLaunch *launch, size_t parameter, uint64_t bits);
+// Points a parameter `offset` bytes into a buffer, or with TILETEST_NO_BUFFER makes it null.
+void tiletest_launch_set_pointer(TiletestLaunch *launch, size_t parameter, size_t buffer,
+                                 int64_t offset);
+// Says that the eight bytes at `position` in `holder` point `offset` bytes into `buffer`. They hold
+// an address of the interpreter's while the launch runs. Afterwards they are as they were, or, if
+// the kernel stored another pointer there, the caller's address for that one.
+void tiletest_launch_link(TiletestLaunch *launch, size_t holder, size_t position, size_t buffer,
+                          int64_t offset);
+#define TILETEST_NO_BUFFER ((size_t)-1)
+
+// Interprets the launch in place. With --diff, --against or --with, it then judges those, which
+// start from a copy of the inputs.
+TiletestReport *tiletest_launch_run(TiletestLaunch *launch, TiletestSession *session);
+// Judges results that were computed elsewhere, such as on a GPU. The buffers hold the inputs, and
+// are left as they are. `results[i]` is laid out as buffer i, or is NULL to leave that one out.
+TiletestReport *tiletest_launch_judge(TiletestLaunch *launch, TiletestSession *session,
+                                      const void *const *results);
+// Saves the launch, with its buffers as they are now, as FOLDER/kernel.tile and the files that it
+// names. The session's options go with it, as far as a case can hold them. `comment` may be NULL.
+TiletestReport *tiletest_launch_save(TiletestLaunch *launch, const TiletestSession *session,
+                                     const char *folder, const char *comment);
+
+// ---- Cases: .tile files, which bring their own launches ----
+
+typedef struct TiletestCase TiletestCase;
+
+// Reads the case and verifies its module. The session must outlive it. `subfolder`, unless it is
+// NULL, keeps the case's files apart from other cases' under --save, --against, --dump and
+// --override.
+TiletestCase *tiletest_case_open(TiletestSession *session, const char *path, const char *subfolder,
+                                 TiletestReport **failure);
+size_t tiletest_case_launch_count(const TiletestCase *test);
+// Runs a launch, counted from 0, on fresh buffers, and checks its expectations.
+TiletestReport *tiletest_case_run(const TiletestCase *test, size_t launch);
+void tiletest_case_free(TiletestCase *test);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
