@@ -1,9 +1,9 @@
 ACLOCAL_AMFLAGS = -I m4
 
 # Contraction would make results depend on the compiler.
-AM_CFLAGS = -std=c11 -Wall -Wextra -ffp-contract=off $(OPENMP_CFLAGS)
+AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -ffp-contract=off $(OPENMP_CFLAGS)
 AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE -D_DARWIN_C_SOURCE $(SLEEF_CFLAGS) $(XML_CFLAGS) \
-	$(CHECK_CFLAGS)
+	$(OPENMP_CPPFLAGS) $(CHECK_CFLAGS) $(MPFR_CFLAGS)
 
 # Everything but main(). The command and the tests link it statically.
 noinst_LTLIBRARIES = libcore.la
@@ -35,3 +35,4 @@ include gpu/device/sources.am
 include harness/case/sources.am
 include harness/diff/sources.am
 include harness/command/sources.am
+include tests/sources.am

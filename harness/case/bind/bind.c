@@ -240,10 +240,11 @@ static bool plan_expectation(const Binder *binder, const TtCaseLine *line,
         return tt_error_hint(binder->error, "write `expect %s` with all of its values",
                              buffer->name);
     }
-    *expectation = (TtExpectation){.buffer = place.buffer,
-                                   .want = {buffer->name, buffer->argument, buffer->element},
-                                   .tolerance = line->tolerance,
-                                   .position = line->position};
+    *expectation = (TtExpectation){
+        .buffer = place.buffer,
+        .want = {.name = buffer->name, .argument = buffer->argument, .element = buffer->element},
+        .tolerance = line->tolerance,
+        .position = line->position};
     TtBuffer *want = &expectation->want;
     if (!measure(binder, line, want))
         return false;
