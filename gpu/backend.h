@@ -79,10 +79,11 @@ typedef struct {
     char hint[256];      // what to install or do about that; may be empty
     // For the back end's own use.
     struct {
-        char compiler[1024]; // the path of tileiras, NVRTC or the C++ compiler
-        TtVersion bytecode;  // the newest that tileiras reads and we write
-        int sm, driver;      // 90 for sm_90, and 13000 for CUDA 13.0
-        int nvrtc_sm;        // the newest that NVRTC knows, and no newer than the device
+        char compiler[1024];     // the path of tileiras, NVRTC or the C++ compiler
+        char compiler_stamp[64]; // changes when that file does
+        TtVersion bytecode;      // the newest that tileiras reads and we write
+        int sm, driver;          // 90 for sm_90, and 13000 for CUDA 13.0
+        int nvrtc_sm;            // the newest that NVRTC knows, and no newer than the device
         size_t group_memory;
         bool no_f64, no_64_bit_atomics, inexact_division;
         bool has_own_backend; // an OpenCL device that `cuda` or `metal` reaches too

@@ -1,0 +1,161 @@
+#include "gpu/device/job.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "ir/base/file.h"
+
+// A short timeout is meant for kernels. Drivers and compilers get at least this long to start.
+#define LEAST_TOOL_SECONDS 10.0
+#define MOST_PROBE_SECONDS 60.0
+
+bool tt_job_path(TtText *path, const char *folder, const char *name, TtError *error) {
+    tt_text_clear(path);
+    tt_text_printf(path, "%s/%s", folder, name);
+    return !path->failed || tt_fail_memory(error);
+}
+
+bool tt_job_read(const char *folder, const char *name, TtText *contents, TtError *error) {
+    TtText path = {0};
+    tt_text_clear(contents);
+    bool ok = tt_job_path(&path, folder, name, error) &&
+              tt_file_read(path.data, SIZE_MAX / 2, contents, error);
+    if (!ok && error->status == TT_BAD_INPUT)
+        error->status = TT_FAILED;
+    tt_text_free(&path);
+    return ok;
+}
+
+// Nobody reads these files while they are written, so they need no atomic replacement.
+bool tt_job_write(const char *folder, const char *name, const void *data, size_t length,
+                  TtError *error) {
+    TtText path = {0};
+    if (!tt_job_path(&path, folder, name, error))
+        return false;
+    FILE *file = fopen(path.data, "wbe");
+    bool ok = file && (length == 0 || fwrite(data, length, 1, file) == 1);
+    ok = file && fclose(file) == 0 && ok;
+    if (!ok)
+        tt_fail(error, TT_FAILED, "cannot write %s: %s", path.data, strerror(errno));
+    tt_text_free(&path);
+    return ok;
+}
+
+bool tt_exchange_save(const TtExchange *exchange, const char *folder, TtError *error) {
+    const TtText *files[] = {&exchange->program, &exchange->input, &exchange->layout};
+    const char *const names[] = {TT_PROGRAM_FILE, TT_INPUT_FILE, TT_LAYOUT_FILE};
+    TtJob job = exchange->job;
+    job.magic = TT_JOB_MAGIC;
+    bool ok = tt_job_write(folder, TT_JOB_FILE, &job, sizeof job, error);
+    for (size_t i = 0; ok && job.task != TT_TASK_PROBE && i < TT_COUNT(files); i++)
+        ok = files[i]->failed
+                 ? tt_fail_memory(error)
+                 : tt_job_write(folder, names[i], files[i]->data, files[i]->length, error);
+    return ok;
+}
+
+static double time_limit(TtTask task, const TtBackendOptions *options) {
+    double seconds = options->timeout > 0 ? options->timeout : TT_BACKEND_TIMEOUT;
+    if (task != TT_TASK_RUN)
+        seconds = fmax(seconds, LEAST_TOOL_SECONDS);
+    return task == TT_TASK_PROBE ? fmin(seconds, MOST_PROBE_SECONDS) : seconds;
+}
+
+static bool run_worker(const TtJob *job, const TtBackendOptions *options, const char *folder,
+                       TtProcessResult *result, TtError *error) {
+    double limit = time_limit(job->task, options);
+    char seconds[32], temporary[4200];
+    snprintf(seconds, sizeof seconds, "%u", (unsigned)fmin(ceil(limit), 1e9));
+    snprintf(temporary, sizeof temporary, "TMPDIR=%s", folder);
+    const char *arguments[] = {options->worker, TT_WORKER_FLAG, folder, seconds, NULL};
+    const char *environment[5] = {0};
+    size_t count = 0;
+    // A compiler that is killed leaves its temporary files where we remove them. A run keeps the
+    // user's folder, through which a profiler may talk to the process that it watches.
+    if (job->task != TT_TASK_RUN)
+        environment[count++] = temporary;
+    if (job->gputrace[0])
+        environment[count++] = "MTL_CAPTURE_ENABLED=1";
+    if (options->no_cache) {
+        environment[count++] = "POCL_KERNEL_CACHE=0";
+        environment[count++] = "CUDA_CACHE_DISABLE=1";
+    }
+    TtCommand command = {.arguments = arguments,
+                         .environment = environment,
+                         .timeout = limit,
+                         .interrupted = options->interrupted};
+    return tt_process_run(&command, result, error);
+}
+
+#define TERMINATE(string) ((string)[sizeof(string) - 1] = '\0')
+
+// A wild kernel on the CPU can reach the worker's copy of the reply.
+static bool read_reply(const char *folder, TtReply *reply) {
+    TtText bytes = {0};
+    TtError ignored;
+    bool ok = tt_job_read(folder, TT_REPLY_FILE, &bytes, &ignored) && bytes.length == sizeof *reply;
+    if (ok)
+        memcpy(reply, bytes.data, sizeof *reply);
+    tt_text_free(&bytes);
+    TERMINATE(reply->error.message);
+    TERMINATE(reply->error.hint);
+    if ((unsigned)reply->stage > TT_STAGE_READ_BACK)
+        reply->stage = TT_STAGE_RUN;
+    return ok;
+}
+
+static void blame_worker(TtExchange *exchange, const TtProcessResult *result, double limit) {
+    TtReply *reply = &exchange->reply;
+    TtText end = {0};
+    tt_process_describe_end(&end, result);
+    reply->timed_out = result->end == TT_PROCESS_TIMED_OUT;
+    if (reply->timed_out) {
+        tt_fail(&reply->error, TT_FAILED, "timed out after %g s", limit);
+        if (exchange->job.task != TT_TASK_PROBE)
+            tt_error_hint(&reply->error, "if it needs longer, raise --timeout");
+    } else {
+        tt_fail(&reply->error, TT_FAILED, "the child process %s", tt_text_string(&end));
+    }
+    tt_text_free(&end);
+}
+
+static bool collect(TtExchange *exchange, const TtBackendOptions *options, const char *folder,
+                    const TtProcessResult *result, TtError *error) {
+    TtTask task = exchange->job.task;
+    TtReply *reply = &exchange->reply;
+    if (!read_reply(folder, reply) && result->end == TT_PROCESS_EXITED) {
+        tt_fail(error, TT_FAILED, "%s did not take the job (status %d): %.500s", options->worker,
+                result->code, tt_text_string(&result->err));
+        return tt_error_hint(error, "it must be the tiletest executable of this version");
+    }
+    // A driver that crashes or hangs as it unloads does not spoil finished work.
+    if (!reply->finished)
+        blame_worker(exchange, result, time_limit(task, options));
+    return reply->error.status != TT_OK || task == TT_TASK_PROBE ||
+           tt_job_read(folder, TT_OUTPUT_FILE, &exchange->output, error);
+}
+
+bool tt_exchange_run(TtExchange *exchange, const TtBackendOptions *options, TtError *error) {
+    if (!options->worker)
+        return TT_BUG(error, "the back ends were given no worker");
+    exchange->reply = (TtReply){.stage = tt_first_stage(exchange->job.task)};
+    TtText folder = {0};
+    TtProcessResult result = {0};
+    bool ok = tt_scratch_create(&folder, error) && tt_exchange_save(exchange, folder.data, error) &&
+              run_worker(&exchange->job, options, folder.data, &result, error) &&
+              collect(exchange, options, folder.data, &result, error);
+    tt_scratch_remove(&folder);
+    tt_process_result_free(&exchange->streams);
+    exchange->streams = result;
+    return ok;
+}
+
+void tt_exchange_free(TtExchange *exchange) {
+    tt_text_free(&exchange->program);
+    tt_text_free(&exchange->input);
+    tt_text_free(&exchange->layout);
+    tt_text_free(&exchange->output);
+    tt_process_result_free(&exchange->streams);
+}

@@ -1,0 +1,78 @@
+// What passes between a back end and its child process, the worker: a folder of files.
+#ifndef TT_GPU_JOB_H
+#define TT_GPU_JOB_H
+
+#include "gpu/backend.h"
+#include "gpu/generate/image.h"
+#include "ir/base/process.h"
+
+// `tiletest --backend-worker FOLDER [SECONDS]`. Without SECONDS, a person has started it.
+#define TT_WORKER_FLAG "--backend-worker"
+
+#define TT_JOB_FILE "job"         // a TtJob
+#define TT_PROGRAM_FILE "program" // source or bytecode to compile, or what to run
+#define TT_INPUT_FILE "input"     // device memory before a run
+#define TT_LAYOUT_FILE "layout"   // of that memory, for `cuda`
+#define TT_OUTPUT_FILE "output"   // the compiled program, or device memory after a run
+#define TT_REPLY_FILE "reply"     // a TtReply, rewritten at each stage so that a crash leaves it
+
+// Tells a worker from another build of tiletest.
+#define TT_JOB_MAGIC (UINT64_C(0x54544A31) << 32 | sizeof(TtJob) << 16 | sizeof(TtReply))
+
+// What to compile for when there is neither a GPU nor --gpu-name. It has every type.
+#define TT_SM_WITHOUT_DEVICE 100
+
+typedef enum { TT_TASK_PROBE, TT_TASK_COMPILE, TT_TASK_RUN } TtTask;
+
+static inline TtStage tt_first_stage(TtTask task) {
+    static const TtStage stages[] = {TT_STAGE_PROBE, TT_STAGE_COMPILE, TT_STAGE_LOAD};
+    return stages[task];
+}
+
+typedef struct {
+    uint64_t magic;
+    TtTask task;
+    TtBackendInfo backend; // a probe gets only the kind
+    unsigned device;
+    bool stop_without_device; // a probe need not go on to look for a compiler
+    bool prints;
+    uint64_t seed;
+    TtDispatch dispatch;    // of generated code
+    char flags[1024];       // for the compiler, separated by spaces
+    char source_name[1024]; // where a debugger finds the source of `cuda-c`
+    char gputrace[1024];
+} TtJob;
+
+typedef struct {
+    TtStage stage;
+    bool finished;
+    bool timed_out; // by the device's own watchdog
+    bool trapped;   // the kernel stopped itself, as it does for an assert
+    TtError error;  // TT_OK if all went well. To a probe, TT_UNSUPPORTED means missing.
+    double seconds;
+    TtBackendInfo backend; // what a probe found
+} TtReply;
+
+// Sets `path` to FOLDER/NAME.
+bool tt_job_path(TtText *path, const char *folder, const char *name, TtError *error);
+bool tt_job_read(const char *folder, const char *name, TtText *contents, TtError *error);
+bool tt_job_write(const char *folder, const char *name, const void *data, size_t length,
+                  TtError *error);
+
+// One use of a worker.
+typedef struct {
+    TtJob job;
+    TtText program, input, layout; // the files to give it
+    TtReply reply;
+    TtText output;
+    TtProcessResult streams;
+} TtExchange;
+
+// Writes the files that a worker starts from.
+bool tt_exchange_save(const TtExchange *exchange, const char *folder, TtError *error);
+// Runs the job. How it went, a crash or a timeout included, is in `reply`. This fails only for an
+// interrupt, a lack of memory, or a worker that cannot be given the job (TT_FAILED).
+bool tt_exchange_run(TtExchange *exchange, const TtBackendOptions *options, TtError *error);
+void tt_exchange_free(TtExchange *exchange);
+
+#endif

@@ -1,0 +1,137 @@
+// The back ends by name, and which of them this machine has.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "gpu/device/job.h"
+
+static const struct {
+    const char *name, *route;
+} backends[TT_BACKEND_COUNT] = {
+    [TT_BACKEND_CUDA] = {"cuda", "bytecode through NVIDIA's tileiras, on an NVIDIA GPU"},
+    [TT_BACKEND_METAL] = {"metal", "generated Metal source, on an Apple GPU"},
+    [TT_BACKEND_CUDA_C] = {"cuda-c", "generated CUDA C through NVRTC, on an NVIDIA GPU"},
+    [TT_BACKEND_OPENCL] = {"opencl", "generated OpenCL C, on any OpenCL device"},
+    [TT_BACKEND_CUDA_EMU] = {"cuda-emu", "the source of cuda-c, on the CPU"},
+    [TT_BACKEND_METAL_EMU] = {"metal-emu", "the source of metal, on the CPU"},
+};
+
+const char *tt_backend_name(TtBackendKind kind) {
+    return backends[kind].name;
+}
+
+bool tt_backend_named(const char *name, size_t length, TtBackendKind *kind) {
+    for (int i = 0; i < TT_BACKEND_COUNT; i++) {
+        if (strlen(backends[i].name) == length && memcmp(backends[i].name, name, length) == 0) {
+            *kind = (TtBackendKind)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *tt_executor_name(TtExecutor executor) {
+    static const char *const names[] = {"hardware", "cpu-runtime", "emulation", "mock"};
+    return names[executor];
+}
+
+static bool probe(TtBackendKind kind, bool stop_without_device, const TtBackendOptions *options,
+                  TtBackendInfo *info, TtError *error) {
+    TtExchange exchange = {.job = {.task = TT_TASK_PROBE,
+                                   .backend.kind = kind,
+                                   .device = options->device,
+                                   .stop_without_device = stop_without_device}};
+    bool ok = tt_exchange_run(&exchange, options, error);
+    const TtError *problem = &exchange.reply.error;
+    *info = exchange.reply.backend;
+    info->kind = kind;
+    info->state = problem->status == TT_OK            ? TT_BACKEND_READY
+                  : problem->status == TT_UNSUPPORTED ? TT_BACKEND_MISSING
+                                                      : TT_BACKEND_BROKEN;
+    snprintf(info->problem, sizeof info->problem, "%.*s", (int)sizeof info->problem - 1,
+             problem->message);
+    snprintf(info->hint, sizeof info->hint, "%.*s", (int)sizeof info->hint - 1, problem->hint);
+    tt_exchange_free(&exchange);
+    return ok;
+}
+
+bool tt_backend_probe(TtBackendKind kind, const TtBackendOptions *options, TtBackendInfo *info,
+                      TtError *error) {
+    return probe(kind, false, options, info, error);
+}
+
+// Loading an OpenCL runtime can cost more than a whole small diff, so first ask the kernel.
+static bool may_have_opencl_gpu(void) {
+    static const char *const nodes[] = {"/dev/dri",   "/dev/kfd",      "/dev/dxg",
+                                        "/dev/mali0", "/dev/kgsl-3d0", "/dev/nvidiactl"};
+    for (size_t i = 0; i < TT_COUNT(nodes); i++)
+        if (access(nodes[i], F_OK) == 0)
+            return true;
+    return getenv("TILETEST_OPENCL_LIBRARY") != NULL;
+}
+
+// Without tileiras, or on a GPU that is too old for it, NVRTC still reaches the device.
+static bool probe_nvidia(const TtBackendOptions *options, TtBackendInfo *info, TtError *error) {
+    if (!probe(TT_BACKEND_CUDA, true, options, info, error))
+        return false;
+    if (!info->has_device || info->state != TT_BACKEND_MISSING)
+        return true;
+    TtBackendInfo fallback;
+    if (!probe(TT_BACKEND_CUDA_C, true, options, &fallback, error))
+        return false;
+    if (fallback.state != TT_BACKEND_MISSING)
+        *info = fallback;
+    return true;
+}
+
+// A GPU that lacks its compiler is listed too, so that the user learns why it is not used.
+static bool choose_gpus(const TtBackendOptions *options, TtBackendInfo *chosen, size_t *count,
+                        TtError *error) {
+    if (!probe_nvidia(options, &chosen[*count], error))
+        return false;
+    *count += chosen[*count].has_device || chosen[*count].state == TT_BACKEND_BROKEN;
+    if (!probe(TT_BACKEND_METAL, true, options, &chosen[*count], error))
+        return false;
+    *count += chosen[*count].state != TT_BACKEND_MISSING;
+    if (!may_have_opencl_gpu())
+        return true;
+    TtBackendInfo *opencl = &chosen[*count];
+    if (!probe(TT_BACKEND_OPENCL, true, options, opencl, error))
+        return false;
+    bool covered = opencl->facts.has_own_backend && *count && chosen->state == TT_BACKEND_READY;
+    *count += opencl->state != TT_BACKEND_MISSING && opencl->executor != TT_EXECUTOR_CPU_RUNTIME &&
+              !covered;
+    return true;
+}
+
+bool tt_backend_defaults(const TtBackendOptions *options, TtBackendInfo chosen[TT_BACKEND_COUNT],
+                         size_t *count, TtError *error) {
+    *count = 0;
+    if (!choose_gpus(options, chosen, count, error))
+        return false;
+    for (size_t i = 0; i < *count; i++)
+        if (chosen[i].state != TT_BACKEND_MISSING)
+            return true;
+    return tt_backend_probe(TT_BACKEND_CUDA_EMU, options, &chosen[(*count)++], error) &&
+           tt_backend_probe(TT_BACKEND_METAL_EMU, options, &chosen[(*count)++], error);
+}
+
+static void describe_detail(TtText *out, const char *label, const char *value) {
+    if (*value)
+        tt_text_printf(out, "%11s%-9s %s\n", "", label, value);
+}
+
+void tt_backend_describe(TtText *out, const TtBackendInfo *info) {
+    static const char *const states[] = {"missing", "broken", "ready"};
+    bool ready = info->state == TT_BACKEND_READY;
+    tt_text_printf(out, "%-10s %-9s %s\n", tt_backend_name(info->kind), states[info->state],
+                   backends[info->kind].route);
+    describe_detail(out, "executor", ready ? tt_executor_name(info->executor) : "");
+    describe_detail(out, "device", info->device);
+    describe_detail(out, "compiler", info->toolchain);
+    describe_detail(out, "path", info->facts.compiler);
+    describe_detail(out, "problem", info->problem);
+    describe_detail(out, "fix", info->hint);
+    describe_detail(out, "note", !ready && info->can_compile ? "--compile-only works" : "");
+}

@@ -1,0 +1,250 @@
+// The `opencl` back end's device: a GPU if there is one, otherwise a CPU runtime such as PoCL.
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/device/api/opencl.h"
+#include "gpu/device/worker/library.h"
+#include "gpu/device/worker/tool.h"
+
+#define INSTALL_HINT "install your GPU's OpenCL driver, or PoCL for the CPU (pocl-opencl-icd)"
+
+enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, USUAL_GROUP_MEMORY = 32768 };
+
+// In the order that --device counts them.
+typedef enum { OTHER_GPU, GPU_WITH_OWN_BACKEND, NOT_A_GPU, RANK_COUNT } Rank;
+
+typedef struct {
+    struct {
+        TT_OPENCL_FUNCTIONS(TT_FUNCTION_FIELD)
+    } api;
+    TtWorker *worker;
+    bool is_mock;
+    TtClDevice device;
+    Rank rank;
+    TtClContext context;
+    TtClProgram program;
+    TtClKernel kernel;
+    TtClQueue queue;
+    TtClBuffer buffer;
+    int32_t status; // of the last call that returned an object
+} OpenCl;
+
+static bool check(const OpenCl *cl, int32_t status, const char *call) {
+    return status == TT_CL_SUCCESS ||
+           tt_fail(cl->worker->error, TT_FAILED, "%s failed with error %" PRId32, call, status);
+}
+
+#define CALL(cl, name, arguments) check((cl), (cl)->api.name arguments, #name)
+#define CREATE(cl, field, name, arguments)                                                         \
+    ((cl)->field = (cl)->api.name arguments, check((cl), (cl)->status, #name))
+
+static bool load(OpenCl *cl) {
+    static const char *const names[] = {"libOpenCL.so.1", "libOpenCL.so",
+                                        "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
+    static const char *const functions[] = {TT_OPENCL_FUNCTIONS(TT_FUNCTION_NAME) NULL};
+    TtError *error = cl->worker->error;
+    // The `oclgrind` command preloads its runtime.
+    void *library = dlsym(RTLD_DEFAULT, functions[0])
+                        ? dlopen(NULL, RTLD_NOW)
+                        : tt_library_open("TILETEST_OPENCL_LIBRARY", names, error);
+    if (!library)
+        return tt_error_hint(error, INSTALL_HINT);
+    cl->is_mock = tt_library_is_mock(library);
+    return tt_library_bind(library, functions, &cl->api, error);
+}
+
+// Both leave zeros where the device has no answer.
+static uint64_t device_number(const OpenCl *cl, TtClDevice device, uint32_t what) {
+    uint64_t value = 0;
+    cl->api.clGetDeviceInfo(device, what, sizeof value, &value, NULL);
+    return value;
+}
+
+static bool device_text_has(const OpenCl *cl, TtClDevice device, uint32_t what, const char *word) {
+    char text[16384] = "";
+    cl->api.clGetDeviceInfo(device, what, sizeof text - 1, text, NULL);
+    return strstr(text, word) != NULL;
+}
+
+// Oclgrind claims every type at once.
+static Rank rank_of(const OpenCl *cl, TtClDevice device) {
+    if (device_number(cl, device, TT_CL_DEVICE_TYPE) & TT_CL_DEVICE_TYPE_CPU ||
+        device_text_has(cl, device, TT_CL_DEVICE_NAME, "Oclgrind") ||
+        device_text_has(cl, device, TT_CL_DEVICE_NAME, "llvmpipe") ||
+        device_text_has(cl, device, TT_CL_DEVICE_NAME, "Emulation"))
+        return NOT_A_GPU;
+#ifdef __APPLE__
+    return GPU_WITH_OWN_BACKEND;
+#else
+    return device_text_has(cl, device, TT_CL_DEVICE_VENDOR, "NVIDIA") ? GPU_WITH_OWN_BACKEND
+                                                                      : OTHER_GPU;
+#endif
+}
+
+// A platform that fails spoils the list only if no other has a device.
+static bool list_devices(const OpenCl *cl, TtClDevice devices[MAX_DEVICES], uint32_t *count) {
+    const uint64_t types =
+        TT_CL_DEVICE_TYPE_CPU | TT_CL_DEVICE_TYPE_GPU | TT_CL_DEVICE_TYPE_ACCELERATOR;
+    TtClPlatform platforms[MAX_PLATFORMS];
+    uint32_t platform_count = 0;
+    int32_t status = cl->api.clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count);
+    if (status == TT_CL_PLATFORM_NOT_FOUND_KHR)
+        return true;
+    if (!check(cl, status, "clGetPlatformIDs"))
+        return false;
+    bool ok = true;
+    for (uint32_t i = 0; i < platform_count && i < MAX_PLATFORMS && *count < MAX_DEVICES; i++) {
+        uint32_t room = MAX_DEVICES - *count, more = 0;
+        status = cl->api.clGetDeviceIDs(platforms[i], types, room, devices + *count, &more);
+        if (status == TT_CL_SUCCESS)
+            *count += more < room ? more : room;
+        else if (status != TT_CL_DEVICE_NOT_FOUND)
+            ok = check(cl, status, "clGetDeviceIDs");
+    }
+    return ok || *count > 0;
+}
+
+static bool find_device(OpenCl *cl) {
+    TtClDevice devices[MAX_DEVICES];
+    uint32_t count = 0, seen = 0;
+    unsigned wanted = cl->worker->job.device;
+    if (!load(cl) || !list_devices(cl, devices, &count))
+        return false;
+    for (cl->rank = OTHER_GPU; cl->rank < RANK_COUNT; cl->rank++) {
+        for (uint32_t i = 0; i < count; i++) {
+            cl->device = devices[i];
+            if (rank_of(cl, cl->device) == cl->rank && seen++ == wanted)
+                return true;
+        }
+    }
+    tt_fail(cl->worker->error, TT_UNSUPPORTED, "there is no OpenCL device %u: %" PRIu32 " found",
+            wanted, count);
+    return count == 0 && tt_error_hint(cl->worker->error, INSTALL_HINT);
+}
+
+bool tt_opencl_probe(TtWorker *worker) {
+    OpenCl cl = {.worker = worker};
+    TtBackendInfo *found = worker->found;
+    TtClPlatform platform = NULL;
+    char name[1024] = "", version[1024] = "";
+    if (!find_device(&cl) ||
+        !CALL(&cl, clGetDeviceInfo, (cl.device, TT_CL_DEVICE_NAME, sizeof name - 1, name, NULL)) ||
+        !CALL(&cl, clGetDeviceInfo,
+              (cl.device, TT_CL_DEVICE_PLATFORM, sizeof(TtClPlatform), &platform, NULL)) ||
+        !CALL(&cl, clGetPlatformInfo,
+              (platform, TT_CL_PLATFORM_VERSION, sizeof version - 1, version, NULL)))
+        return false;
+    snprintf(found->device, sizeof found->device, "%.*s", (int)sizeof found->device - 1, name);
+    snprintf(found->toolchain, sizeof found->toolchain, "%.*s", (int)sizeof found->toolchain - 1,
+             version);
+    found->has_device = found->can_compile = true;
+    found->executor = cl.is_mock             ? TT_EXECUTOR_MOCK
+                      : cl.rank == NOT_A_GPU ? TT_EXECUTOR_CPU_RUNTIME
+                                             : TT_EXECUTOR_HARDWARE;
+    uint64_t local = device_number(&cl, cl.device, TT_CL_DEVICE_LOCAL_MEM_SIZE);
+    found->facts.group_memory = local < USUAL_GROUP_MEMORY ? local : USUAL_GROUP_MEMORY;
+    found->facts.no_f64 = !device_text_has(&cl, cl.device, TT_CL_DEVICE_EXTENSIONS, "cl_khr_fp64");
+    found->facts.no_64_bit_atomics =
+        !device_text_has(&cl, cl.device, TT_CL_DEVICE_EXTENSIONS, "cl_khr_int64_base_atomics");
+    found->facts.inexact_division = !(device_number(&cl, cl.device, TT_CL_DEVICE_SINGLE_FP_CONFIG) &
+                                      TT_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+    found->facts.has_own_backend = cl.rank == GPU_WITH_OWN_BACKEND;
+    found->facts.reports_faults = strstr(name, "Oclgrind") != NULL;
+    return true;
+}
+
+static bool report_build_failure(const OpenCl *cl, int32_t status) {
+    size_t size = 0;
+    cl->api.clGetProgramBuildInfo(cl->program, cl->device, TT_CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1);
+    if (!log)
+        return tt_fail_memory(cl->worker->error);
+    cl->api.clGetProgramBuildInfo(cl->program, cl->device, TT_CL_PROGRAM_BUILD_LOG, size, log,
+                                  NULL);
+    char what[64];
+    snprintf(what, sizeof what, "clBuildProgram failed with error %" PRId32, status);
+    fputs(log, stderr);
+    tt_fail_with_log(cl->worker->error, what, log);
+    free(log);
+    return false;
+}
+
+static bool compile(OpenCl *cl) {
+    TtWorker *worker = cl->worker;
+    const char *source = tt_text_string(&worker->program);
+    if (!CREATE(cl, context, clCreateContext, (NULL, 1, &cl->device, NULL, NULL, &cl->status)))
+        return false;
+    tt_worker_enter(worker, TT_STAGE_COMPILE);
+    if (!CREATE(cl, program, clCreateProgramWithSource,
+                (cl->context, 1, &source, NULL, &cl->status)))
+        return false;
+    int32_t status =
+        cl->api.clBuildProgram(cl->program, 1, &cl->device, worker->job.flags, NULL, NULL);
+    if (status != TT_CL_SUCCESS)
+        return report_build_failure(cl, status);
+    return CREATE(cl, kernel, clCreateKernel, (cl->program, TT_KERNEL_NAME, &cl->status));
+}
+
+static bool check_limits(const OpenCl *cl) {
+    const TtDispatch *dispatch = &cl->worker->job.dispatch;
+    size_t threads = 0;
+    return CALL(cl, clGetKernelWorkGroupInfo,
+                (cl->kernel, cl->device, TT_CL_KERNEL_WORK_GROUP_SIZE, sizeof threads, &threads,
+                 NULL)) &&
+           tt_dispatch_fits(dispatch, threads,
+                            device_number(cl, cl->device, TT_CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+                            cl->worker->error);
+}
+
+static bool upload(OpenCl *cl) {
+    TtWorker *worker = cl->worker;
+    tt_worker_enter(worker, TT_STAGE_LOAD);
+    return check_limits(cl) &&
+           CREATE(cl, queue, clCreateCommandQueue, (cl->context, cl->device, 0, &cl->status)) &&
+           CREATE(cl, buffer, clCreateBuffer,
+                  (cl->context, TT_CL_MEM_READ_WRITE, worker->job.dispatch.device_bytes, NULL,
+                   &cl->status)) &&
+           CALL(cl, clEnqueueWriteBuffer,
+                (cl->queue, cl->buffer, TT_CL_TRUE, 0, worker->memory.length, worker->memory.data,
+                 0, NULL, NULL)) &&
+           CALL(cl, clSetKernelArg, (cl->kernel, 0, sizeof(TtClBuffer), &cl->buffer));
+}
+
+static bool run(const OpenCl *cl) {
+    TtWorker *worker = cl->worker;
+    const TtDispatch *dispatch = &worker->job.dispatch;
+    tt_worker_enter(worker, TT_STAGE_RUN);
+    for (uint64_t first = 0; first < dispatch->blocks; first += dispatch->batch) {
+        size_t local = dispatch->threads, global = local * tt_batch_size(dispatch, first);
+        if (!CALL(cl, clSetKernelArg, (cl->kernel, 1, sizeof first, &first)) ||
+            !CALL(cl, clEnqueueNDRangeKernel,
+                  (cl->queue, cl->kernel, 1, NULL, &global, &local, 0, NULL, NULL)))
+            return false;
+    }
+    if (!CALL(cl, clFinish, (cl->queue)))
+        return false;
+    tt_worker_enter(worker, TT_STAGE_READ_BACK);
+    return CALL(cl, clEnqueueReadBuffer,
+                (cl->queue, cl->buffer, TT_CL_TRUE, 0, worker->memory.length, worker->memory.data,
+                 0, NULL, NULL));
+}
+
+bool tt_opencl_execute(TtWorker *worker) {
+    OpenCl cl = {.worker = worker};
+    bool ok = find_device(&cl) && compile(&cl) &&
+              (worker->job.task != TT_TASK_RUN || (upload(&cl) && run(&cl)));
+    if (cl.buffer)
+        cl.api.clReleaseMemObject(cl.buffer);
+    if (cl.queue)
+        cl.api.clReleaseCommandQueue(cl.queue);
+    if (cl.kernel)
+        cl.api.clReleaseKernel(cl.kernel);
+    if (cl.program)
+        cl.api.clReleaseProgram(cl.program);
+    if (cl.context)
+        cl.api.clReleaseContext(cl.context);
+    return ok;
+}

@@ -1,0 +1,147 @@
+#include "gpu/device/worker/worker.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
+#include "ir/base/clock.h"
+
+enum { SPARE_SECONDS = 10 }; // a living parent ends the worker first
+
+// The device's problem comes first, but the compiler is looked for either way: it may be enough.
+static bool probe_nvidia(TtWorker *worker, bool (*probe_compiler)(TtWorker *)) {
+    if (tt_cuda_probe_device(worker))
+        return probe_compiler(worker);
+    if (worker->job.stop_without_device)
+        return false;
+    TtError device = *worker->error;
+    if (!probe_compiler(worker)) {
+        const TtError compiler = *worker->error;
+        tt_fail(worker->error, device.status, "%s; and %s", device.message, compiler.message);
+        return tt_error_hint(worker->error, "%s%s%s", device.hint,
+                             *device.hint && *compiler.hint ? "; " : "", compiler.hint);
+    }
+    *worker->error = device;
+    return false;
+}
+
+static bool probe_cuda(TtWorker *worker) {
+    return probe_nvidia(worker, tt_tileiras_probe);
+}
+
+static bool probe_cuda_c(TtWorker *worker) {
+    return probe_nvidia(worker, tt_nvrtc_probe);
+}
+
+// By TtTask.
+static bool (*const tasks[TT_BACKEND_COUNT][3])(TtWorker *) = {
+    [TT_BACKEND_CUDA] = {probe_cuda, tt_tileiras_compile, tt_cuda_run_bytecode},
+    [TT_BACKEND_METAL] = {tt_metal_probe, tt_metal_execute, tt_metal_execute},
+    [TT_BACKEND_CUDA_C] = {probe_cuda_c, tt_nvrtc_compile, tt_cuda_run_generated},
+    [TT_BACKEND_OPENCL] = {tt_opencl_probe, tt_opencl_execute, tt_opencl_execute},
+    [TT_BACKEND_CUDA_EMU] = {tt_emulation_probe, tt_emulation_compile, tt_emulation_run},
+    [TT_BACKEND_METAL_EMU] = {tt_emulation_probe, tt_emulation_compile, tt_emulation_run},
+};
+
+static bool save_reply(TtWorker *worker, TtError *error) {
+    return tt_job_write(worker->folder, TT_REPLY_FILE, &worker->reply, sizeof worker->reply, error);
+}
+
+void tt_worker_enter(TtWorker *worker, TtStage stage) {
+    if (worker->reply.stage == TT_STAGE_RUN)
+        worker->reply.seconds = tt_clock() - worker->run_started;
+    worker->reply.stage = stage;
+    TtError ignored;
+    save_reply(worker, &ignored);
+    worker->run_started = tt_clock();
+}
+
+bool tt_dispatch_fits(const TtDispatch *dispatch, uint64_t most_threads, uint64_t most_bytes,
+                      TtError *error) {
+    if (dispatch->threads > most_threads)
+        return tt_fail(error, TT_UNSUPPORTED,
+                       "the kernel needs %" PRIu32
+                       " threads in a group, and the device allows %" PRIu64,
+                       dispatch->threads, most_threads);
+    return dispatch->device_bytes <= most_bytes ||
+           tt_fail(error, TT_UNSUPPORTED,
+                   "the launch needs a buffer of %" PRIu64 " bytes, and the device allows %" PRIu64,
+                   dispatch->device_bytes, most_bytes);
+}
+
+static void end_group(int signal_number) {
+    (void)signal_number;
+    kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
+}
+
+// If the parent is killed outright, a hung kernel or compiler must not outlive it for long.
+static void follow_parent(const char *seconds) {
+    signal(SIGALRM, end_group);
+    alarm((unsigned)strtoul(seconds, NULL, 10) + SPARE_SECONDS);
+#ifdef __linux__
+    prctl(PR_SET_PDEATHSIG, SIGALRM);
+#endif
+}
+
+static bool read_job(TtWorker *worker) {
+    TtJob *job = &worker->job;
+    TtText bytes = {0};
+    bool ok = tt_job_read(worker->folder, TT_JOB_FILE, &bytes, worker->error);
+    if (ok && bytes.length == sizeof *job)
+        memcpy(job, bytes.data, sizeof *job);
+    tt_text_free(&bytes);
+    if (ok && (job->magic != TT_JOB_MAGIC || (unsigned)job->task > TT_TASK_RUN ||
+               (unsigned)job->backend.kind >= TT_BACKEND_COUNT))
+        return tt_fail(worker->error, TT_BAD_INPUT, "%s is not from this version of tiletest",
+                       worker->folder);
+    return ok;
+}
+
+static bool work(TtWorker *worker) {
+    TtTask task = worker->job.task;
+    const char *folder = worker->folder;
+    bool (*perform)(TtWorker *) = tasks[worker->job.backend.kind][task];
+    tt_worker_enter(worker, tt_first_stage(task));
+    if (task == TT_TASK_PROBE)
+        return perform(worker);
+    return tt_job_read(folder, TT_PROGRAM_FILE, &worker->program, worker->error) &&
+           tt_job_read(folder, TT_INPUT_FILE, &worker->memory, worker->error) && perform(worker) &&
+           tt_job_write(folder, TT_OUTPUT_FILE, worker->memory.data, worker->memory.length,
+                        worker->error);
+}
+
+bool tt_backend_is_worker(int argc, char *const *argv) {
+    return (argc == 3 || argc == 4) && strcmp(argv[1], TT_WORKER_FLAG) == 0;
+}
+
+int tt_backend_worker_main(int argc, char *const *argv) {
+    TtWorker worker = {.folder = argv[2]};
+    worker.error = &worker.reply.error;
+    worker.found = &worker.reply.backend;
+    bool has_parent = argc == 4;
+    if (has_parent)
+        follow_parent(argv[3]);
+    if (!read_job(&worker)) {
+        fprintf(stderr, "tiletest: %s\n", worker.error->message);
+        return 2;
+    }
+    bool ok = work(&worker);
+    fflush(NULL);
+    if (ok)
+        *worker.error = (TtError){0};
+    else if (!has_parent)
+        fprintf(stderr, "tiletest: %s: %s\n", tt_stage_name(worker.reply.stage),
+                worker.error->message);
+    worker.reply.finished = true;
+    TtError error;
+    ok = save_reply(&worker, &error) && ok;
+    tt_text_free(&worker.program);
+    tt_text_free(&worker.memory);
+    return ok ? 0 : 1;
+}
