@@ -84,7 +84,8 @@ typedef struct {
 // Optimisation hints, by architecture. They never change a result.
 typedef struct {
     const char *name;
-    TtScalar value; // a boolean is an i1
+    TtScalar value;     // a boolean is an i1
+    const char *string; // if not NULL, the value is this instead
 } TtHint;
 
 typedef struct {

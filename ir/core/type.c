@@ -25,7 +25,7 @@ bool tt_same_shape(const TtType *a, const TtType *b) {
 static bool same_type(const TtType *a, const TtType *b) {
     return a->kind == b->kind && a->element == b->element && a->pointee == b->pointee &&
            a->tensor == b->tensor && a->sparse_dim == b->sparse_dim && a->padding == b->padding &&
-           tt_same_shape(a, b) &&
+           a->bare == b->bare && tt_same_shape(a, b) &&
            memcmp(a->strides, b->strides, (size_t)a->rank * sizeof(int64_t)) == 0 &&
            memcmp(a->dim_map, b->dim_map, (size_t)a->rank * sizeof(int32_t)) == 0;
 }
@@ -73,6 +73,7 @@ static TtType normalise(const TtType *type) {
     normal.element = view && type->tensor ? type->tensor->element : type->element;
     normal.pointee = normal.element == TT_PTR ? type->pointee : 0;
     normal.rank = type->rank;
+    normal.bare = type->bare && type->kind == TT_TILE && type->rank == 0;
     normal.tensor = view ? type->tensor : NULL;
     normal.padding = view ? type->padding : TT_PAD_NONE;
     normal.sparse_dim = gather ? type->sparse_dim : 0;
@@ -180,6 +181,10 @@ static void print_tile_view(TtText *out, const TtType *type) {
 void tt_type_print(TtText *out, const TtType *type) {
     static const char *const kinds[] = {"tile",           "token",        "tensor_view",
                                         "partition_view", "strided_view", "gather_scatter_view"};
+    if (type->bare) {
+        print_shaped_element(out, type);
+        return;
+    }
     tt_text_puts(out, kinds[type->kind]);
     if (type->kind == TT_TOKEN)
         return;

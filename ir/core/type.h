@@ -41,6 +41,9 @@ typedef struct TtType {
     int32_t dim_map[TT_MAX_RANK]; // tile axis to tensor axis; the identity for a gather view
     uint32_t sparse_dim;
     TtPadding padding;
+    // A scalar written as `i32` or `ptr<f32>`, without `tile`. It can be a parameter and pass
+    // through control flow, but no op computes with it.
+    bool bare;
     // Set by interning:
     uint32_t id;  // dense within the module
     size_t count; // elements of a tile, or of a tile view's tile; 0 if the shape is not valid

@@ -88,7 +88,7 @@ bool tt_need_kind(TtChecker *c, const char *what, const TtType *type, TtTypeKind
         [TT_STRIDED_VIEW] = "strided_view",
         [TT_GATHER_SCATTER_VIEW] = "gather_scatter_view",
     };
-    return type->kind == kind ||
+    return (type->kind == kind && !type->bare) ||
            tt_reject(c, "%s must be a %s, but is %s", what, names[kind], tt_spell_type(c, type));
 }
 
@@ -125,8 +125,9 @@ bool tt_need_type(TtChecker *c, const char *what, const TtType *type, const TtTy
 bool tt_need_shape(TtChecker *c, const char *what, const TtType *type, const TtType *like, int rank,
                    const int64_t *shape) {
     size_t bytes = (size_t)rank * sizeof *shape;
-    if (type->kind == TT_TILE && type->element == like->element && type->pointee == like->pointee &&
-        type->rank == rank && memcmp(type->shape, shape, bytes) == 0)
+    if (type->kind == TT_TILE && !type->bare && type->element == like->element &&
+        type->pointee == like->pointee && type->rank == rank &&
+        memcmp(type->shape, shape, bytes) == 0)
         return true;
     TtType wanted = {.element = like->element, .pointee = like->pointee, .rank = rank};
     memcpy(wanted.shape, shape, bytes);

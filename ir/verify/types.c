@@ -29,6 +29,8 @@ static bool check_tile_shape(TtChecker *c, const TtType *type) {
 static bool check_tile(TtChecker *c, const TtType *type) {
     if (type->element == TT_PTR && !is_number(type->pointee))
         return tt_reject(c, "a pointer must point to a number other than i4");
+    if (type->bare)
+        return type->element != TT_I4 || tt_reject(c, "an i4 can only be inside a tile");
     return check_tile_shape(c, type);
 }
 

@@ -96,7 +96,11 @@ static void read_hint_group(TtCursor *cursor, TtHintGroup *group) {
         return;
     for (size_t i = 0; i < count; i++) {
         hints[i].name = tt_bc_name(cursor);
-        hints[i].value = read_scalar(cursor, read_tag(cursor));
+        uint64_t tag = read_tag(cursor);
+        if (tag == TT_TAG_STRING)
+            hints[i].string = tt_bc_name(cursor);
+        else
+            hints[i].value = read_scalar(cursor, tag);
     }
     qsort(hints, count, sizeof *hints, compare_hints);
     group->hints = hints;

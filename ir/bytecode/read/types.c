@@ -39,17 +39,20 @@ static void skip_pointer_attribute(TtCursor *item, bool present) {
         tt_bc_varint(item, 0, "the attribute of a pointer");
 }
 
+static void read_element(TtCursor *item, uint64_t tag, TtType *type) {
+    if (tag != TT_TAG_POINTER) {
+        type->element = number_with_tag(item, tag);
+        return;
+    }
+    bool has_attribute = read_leading_flag(item, TT_V13_4);
+    type->element = TT_PTR;
+    type->pointee = tt_bc_number_type(item);
+    skip_pointer_attribute(item, has_attribute);
+}
+
 static void read_tile(TtCursor *item, TtType *type) {
     TtCursor element = tt_bc_follow(item, &item->reader->types);
-    uint64_t tag = read_tag(&element);
-    if (tag == TT_TAG_POINTER) {
-        bool has_attribute = read_leading_flag(&element, TT_V13_4);
-        type->element = TT_PTR;
-        type->pointee = tt_bc_number_type(&element);
-        skip_pointer_attribute(&element, has_attribute);
-    } else {
-        type->element = number_with_tag(&element, tag);
-    }
+    read_element(&element, read_tag(&element), type);
     type->rank = (int)tt_bc_integers(item, 8, type->shape);
 }
 
@@ -95,22 +98,18 @@ static void read_tile_view(TtCursor *item, TtType *type) {
         type->padding = (TtPadding)(1 + tt_bc_varint(item, TT_PAD_NEG_INF - 1, "a padding value"));
 }
 
-static TtTypeKind read_kind(TtCursor *item) {
-    uint64_t tag = read_tag(item);
+static const TtType *decode(TtCursor *item, uint64_t tag) {
+    TtType type = {.kind = TT_TILE, .bare = true};
     for (TtTypeKind kind = TT_TILE; kind <= TT_GATHER_SCATTER_VIEW; kind++)
         if (has_code(item, tag, tt_bc_kind_code(kind)))
-            return kind;
-    tt_bc_malformed(item, "expected a tile, a view or a token, but found type tag %" PRIu64, tag);
-    return TT_TOKEN;
-}
-
-static const TtType *decode(TtCursor *item, TtTypeKind kind) {
-    TtType type = {.kind = kind};
-    if (kind == TT_TILE)
+            type = (TtType){.kind = kind};
+    if (type.bare)
+        read_element(item, tag, &type);
+    else if (type.kind == TT_TILE)
         read_tile(item, &type);
-    else if (kind == TT_TENSOR_VIEW)
+    else if (type.kind == TT_TENSOR_VIEW)
         read_tensor_view(item, &type);
-    else if (kind != TT_TOKEN)
+    else if (type.kind != TT_TOKEN)
         read_tile_view(item, &type);
     TtBcReader *reader = item->reader;
     const TtType *interned = reader->failed ? NULL : tt_type_intern(&reader->module->types, &type);
@@ -121,13 +120,13 @@ static const TtType *read_reference(TtCursor *cursor, bool tensor_view) {
     TtBcReader *reader = cursor->reader;
     uint64_t index = tt_bc_varint(cursor, UINT64_MAX, "an index");
     TtCursor item = tt_bc_item(cursor, &reader->types, index);
-    TtTypeKind kind = read_kind(&item);
-    if (tensor_view && kind != TT_TENSOR_VIEW)
+    uint64_t tag = read_tag(&item);
+    if (tensor_view && tag != TT_TAG_TENSOR_VIEW)
         tt_bc_malformed(cursor, "a view looks into something other than a tensor_view");
     if (reader->failed)
         return NULL;
     if (!reader->decoded_types[index])
-        reader->decoded_types[index] = decode(&item, kind);
+        reader->decoded_types[index] = decode(&item, tag);
     return reader->decoded_types[index];
 }
 
