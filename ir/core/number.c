@@ -21,7 +21,7 @@ static const TtFormat formats[TT_ELEMENT_COUNT] = {
     [TT_F8E4M3FN]  = {"f8E4M3FN",   8,  1,    4,   3,  0,  1,   1,   0,  1,   7, 0x7E,       0x7F},
     [TT_F8E5M2]    = {"f8E5M2",     8,  1,    5,   2,  0,  1,   1,   1,  1,  15, 0x7B,       0x7F},
     [TT_F8E8M0FNU] = {"f8E8M0FNU",  8,  1,    8,   0,  0,  0,   0,   0,  1, 127, 0xFE,       0xFF},
-    [TT_F8E5M3FNU] = {"f8E5M3FNU",  8,  1,    5,   3,  0,  0,   1,   0,  1,  15, 0xFE,       0xFF},
+    [TT_F8E5M3FNU] = {"fnv8E5M3FNU",8,  1,    5,   3,  0,  0,   1,   0,  1,  15, 0xFE,       0xFF},
     [TT_F4E2M1FN]  = {"f4E2M1FN",   4,  1,    2,   1,  0,  1,   1,   0,  0,   1, 0x7,        0x7},
 };
 // clang-format on

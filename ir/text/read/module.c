@@ -1,0 +1,273 @@
+// The top of a file: aliases, modules, entries and globals.
+#include <stdlib.h>
+
+#include "ir/text/read/reader.h"
+#include "ir/text/text.h"
+
+static bool read_item(TtReader *reader, int depth);
+
+// `{...}`, the inside of a module. `depth` counts the modules around it.
+static bool read_items(TtReader *reader, void *depth) {
+    TtPosition opening = tt_mlir_here(reader);
+    if (!tt_mlir_expect(reader, '{') ||
+        (tt_mlir_accept(reader, TT_LEX_LABEL) && !tt_mlir_expect(reader, ':')))
+        return false;
+    for (bool ended = false; tt_mlir_block_ends(reader, opening, &ended);) {
+        if (ended)
+            return true;
+        if (!read_item(reader, *(int *)depth))
+            return false;
+    }
+    return false;
+}
+
+// The generic form of a declaration, which has no operands and no results.
+static bool read_generic(TtReader *reader, TtTerm *dictionary, TtItemReader *region,
+                         void *context) {
+    return tt_mlir_expect(reader, '(') && tt_mlir_expect(reader, ')') &&
+           tt_mlir_generic_body(reader, dictionary, region, context) &&
+           tt_mlir_expect(reader, ':') && tt_mlir_expect(reader, '(') &&
+           tt_mlir_expect(reader, ')') && tt_mlir_expect(reader, TT_LEX_ARROW) &&
+           tt_mlir_expect(reader, '(') && tt_mlir_expect(reader, ')');
+}
+
+// Leaves `string` alone if the dictionary lacks the key.
+static bool take_string(TtReader *reader, const TtTerm *dictionary, const char *key,
+                        const char **string) {
+    const TtTerm *term = tt_mlir_lookup(dictionary, key);
+    if (!term)
+        return true;
+    if (term->kind != TT_TERM_STRING && term->kind != TT_TERM_WORD)
+        return tt_mlir_fail(reader, term->position, "expected a string for `%s`", key);
+    *string = term->string.data;
+    return tt_mlir_check_name(reader, term->position, term->string);
+}
+
+static bool take_name(TtReader *reader, const TtTerm *dictionary, TtPosition position,
+                      const char **name) {
+    return tt_mlir_lookup(dictionary, "sym_name")
+               ? take_string(reader, dictionary, "sym_name", name)
+               : tt_mlir_fail(reader, position, "this needs the attribute `sym_name`");
+}
+
+static bool read_name(TtReader *reader, const char **name) {
+    TtString symbol;
+    if (!tt_mlir_symbol(reader, &symbol))
+        return false;
+    *name = symbol.data;
+    return true;
+}
+
+static bool fail_entry_results(TtReader *reader, const TtEntry *entry) {
+    tt_mlir_fail(reader, entry->position, "an entry cannot return values");
+    return tt_error_hint(reader->error, "store its results through a pointer parameter");
+}
+
+static bool take_hints(TtReader *reader, const TtTerm *term, TtEntry *entry) {
+    if (term->kind != TT_TERM_HINTS)
+        return tt_mlir_fail(reader, term->position, "expected `<ARCHITECTURE = {...}>`");
+    entry->hints = term->hints;
+    return true;
+}
+
+static bool read_entry_region(TtReader *reader, void *context) {
+    TtEntry *entry = context;
+    if (entry->body.first)
+        return tt_mlir_fail(reader, entry->position, "an entry has one region");
+    return tt_mlir_region(reader, &entry->body, reader->names.count);
+}
+
+static bool read_generic_entry(TtReader *reader, TtEntry *entry, TtTerm *dictionary) {
+    if (!read_generic(reader, dictionary, read_entry_region, entry) ||
+        !take_name(reader, dictionary, entry->position, &entry->name))
+        return false;
+    const TtTerm *signature = tt_mlir_lookup(dictionary, "function_type");
+    if (signature && signature->kind == TT_TERM_SIGNATURE && signature->count > 0)
+        return fail_entry_results(reader, entry);
+    return entry->body.first ||
+           tt_mlir_fail(reader, entry->position, "this entry's body needs at least a `return`");
+}
+
+static bool read_plain_entry(TtReader *reader, TtEntry *entry, TtTerm *dictionary) {
+    if (!read_name(reader, &entry->name) || !tt_mlir_arguments(reader))
+        return false;
+    if (tt_mlir_accept(reader, TT_LEX_ARROW) &&
+        !(tt_mlir_accept(reader, '(') && tt_mlir_accept(reader, ')')))
+        return fail_entry_results(reader, entry);
+    TtTerm hints = {0};
+    if (tt_mlir_accept_word(reader, "optimization_hints") &&
+        !(tt_mlir_expect(reader, '=') && tt_mlir_hints(reader, &hints) &&
+          take_hints(reader, &hints, entry)))
+        return false;
+    return tt_mlir_region(reader, &entry->body, 0) &&
+           tt_mlir_imply_terminator(reader, &entry->body, TT_OP_RETURN, entry->position) &&
+           tt_mlir_dictionary(reader, dictionary);
+}
+
+static bool read_entry(TtReader *reader, const TtLexeme *keyword) {
+    TtEntry *entry = tt_module_add_entry(reader->module, "", 0);
+    if (!entry)
+        return tt_fail_memory(reader->error);
+    entry->position = keyword->position;
+    TtTerm dictionary = {0};
+    bool generic = keyword->kind == TT_LEX_STRING;
+    if (!(generic ? read_generic_entry : read_plain_entry)(reader, entry, &dictionary))
+        return false;
+    tt_entry_number(entry);
+    tt_map_free(&reader->bindings);
+    const TtTerm *hints = tt_mlir_lookup(&dictionary, "optimization_hints");
+    return (!hints || take_hints(reader, hints, entry)) &&
+           tt_mlir_trailing_location(reader, &entry->location);
+}
+
+static bool refuse_region(TtReader *reader, void *unused) {
+    (void)unused;
+    return tt_mlir_fail(reader, tt_mlir_here(reader), "a global has no region");
+}
+
+static bool read_generic_global(TtReader *reader, TtGlobal *global, TtTerm *value) {
+    TtTerm dictionary = {0};
+    const char *visibility = "public";
+    if (!read_generic(reader, &dictionary, refuse_region, NULL) ||
+        !take_name(reader, &dictionary, global->position, &global->name) ||
+        !take_string(reader, &dictionary, "symbol_visibility", &visibility))
+        return false;
+    global->is_private = strcmp(visibility, "private") == 0;
+    global->is_constant = tt_mlir_lookup(&dictionary, "constant") != NULL;
+    const TtTerm *given = tt_mlir_lookup(&dictionary, "value");
+    if (!given || given->kind != TT_TERM_CONSTANT)
+        return tt_mlir_fail(reader, global->position, "a global needs `value = dense<...> : type`");
+    *value = *given;
+    const TtTerm *alignment = tt_mlir_lookup(&dictionary, "alignment");
+    return !alignment || tt_mlir_term_integer(reader, alignment, "alignment", &global->alignment);
+}
+
+static bool read_plain_global(TtReader *reader, TtGlobal *global, TtTerm *value) {
+    global->is_private =
+        !tt_mlir_accept_word(reader, "public") && tt_mlir_accept_word(reader, "private");
+    global->is_constant = tt_mlir_accept_word(reader, "constant");
+    if (!read_name(reader, &global->name))
+        return false;
+    if (tt_mlir_accept_word(reader, "alignment") &&
+        !(tt_mlir_expect(reader, '=') &&
+          tt_mlir_integer(reader, INT64_MIN, INT64_MAX, &global->alignment)))
+        return false;
+    if (tt_mlir_at(reader, ':'))
+        return tt_mlir_lossy(reader, tt_mlir_here(reader), "the global's initial value");
+    return tt_mlir_dictionary(reader, NULL) && tt_mlir_constant(reader, value);
+}
+
+static bool read_global(TtReader *reader, const TtLexeme *keyword) {
+    TtGlobal *global = tt_module_add_global(reader->module, "", 0);
+    if (!global)
+        return tt_fail_memory(reader->error);
+    global->position = keyword->position;
+    TtTerm value = {0};
+    bool generic = keyword->kind == TT_LEX_STRING;
+    if (!(generic ? read_generic_global : read_plain_global)(reader, global, &value))
+        return false;
+    global->type = value.type;
+    global->value = value.constant;
+    return tt_mlir_trailing_location(reader, &global->location);
+}
+
+// Reads a Tile IR module, or one of MLIR's around it. Either may be written as plain `module`.
+static bool read_module(TtReader *reader, const TtLexeme *keyword, bool is_tile, int depth) {
+    TtModule *module = reader->module;
+    if (is_tile && reader->has_module) {
+        tt_mlir_fail(reader, keyword->position, "a file holds only one Tile IR module");
+        return tt_error_hint(reader->error, "give each module a file of its own");
+    }
+    reader->has_module |= is_tile;
+    TtTerm dictionary = {0};
+    const char *name = NULL;
+    if (!tt_mlir_deepen(reader, &depth))
+        return false;
+    if (keyword->kind == TT_LEX_STRING) {
+        if (!read_generic(reader, &dictionary, read_items, &depth) ||
+            !take_string(reader, &dictionary, "sym_name", &name))
+            return false;
+    } else if (((is_tile || tt_mlir_at(reader, TT_LEX_SYMBOL)) && !read_name(reader, &name)) ||
+               (tt_mlir_accept_word(reader, "attributes") &&
+                !tt_mlir_dictionary(reader, &dictionary)) ||
+               !read_items(reader, &depth)) {
+        return false;
+    }
+    if (is_tile || !reader->has_module) {
+        module->name = name ? name : module->name;
+        if (!take_string(reader, &dictionary, "producer", &module->producer))
+            return false;
+    }
+    return tt_mlir_trailing_location(reader, NULL);
+}
+
+static bool fail_item(TtReader *reader, const TtLexeme *name) {
+    static const char *const KEYWORDS[] = {"entry", "global", "module"};
+    TtOpKind kind;
+    if (name->kind == TT_LEX_VALUE || tt_mlir_op_named(*name, &kind)) {
+        tt_mlir_fail(reader, name->position, "this op is outside any entry");
+        return tt_error_hint(reader->error, "put it inside `entry @name() { ... }`");
+    }
+    reader->lexer.previous_end = name->position;
+    size_t none = 0;
+    return tt_mlir_choice(reader, "an entry, a global or a module", KEYWORDS, TT_COUNT(KEYWORDS),
+                          &none);
+}
+
+static bool read_item(TtReader *reader, int depth) {
+    TtLexeme name = tt_mlir_op_name(reader);
+    if (depth == 0 && (name.kind == TT_LEX_ATTRIBUTE || name.kind == TT_LEX_TYPE))
+        return tt_mlir_define_alias(reader);
+    bool is_tile = tt_mlir_drop_dialect(&name);
+    bool is_entry = tt_lexeme_is(&name, "entry");
+    bool is_global = tt_lexeme_is(&name, "global");
+    bool is_module = tt_lexeme_is(&name, "module") || tt_lexeme_is(&name, "builtin.module");
+    if (!is_entry && !is_global && !is_module)
+        return fail_item(reader, &name);
+    TtLexeme keyword = tt_mlir_take(reader);
+    if (is_module)
+        return read_module(reader, &keyword, is_tile, depth);
+    return is_entry ? read_entry(reader, &keyword) : read_global(reader, &keyword);
+}
+
+static bool read_file(TtReader *reader) {
+    const TtSource *source = &reader->module->source;
+    if (source->length > INT32_MAX) // positions and counts have 32 bits
+        return tt_mlir_fail(reader, (TtPosition){0}, "text of 2 GiB or more cannot be read");
+    tt_lex_start(&reader->lexer, source->text ? source->text : "", source->length);
+    bool declares = false;
+    while (!tt_mlir_at(reader, TT_LEX_END)) {
+        declares |= !tt_mlir_at(reader, TT_LEX_ATTRIBUTE) && !tt_mlir_at(reader, TT_LEX_TYPE);
+        if (!read_item(reader, 0))
+            return false;
+    }
+    if (!declares) {
+        tt_mlir_fail(reader, (TtPosition){1, 1}, "this file holds no Tile IR");
+        return tt_error_hint(reader->error, "expected `cuda_tile.module @name { ... }`");
+    }
+    return tt_mlir_resolve_locations(reader);
+}
+
+static void free_reader(TtReader *reader) {
+    tt_arena_free(&reader->scratch);
+    tt_text_free(&reader->bytes);
+    tt_map_free(&reader->bindings);
+    tt_map_free(&reader->aliases);
+    tt_map_free(&reader->strings);
+    tt_map_free(&reader->debug_nodes);
+    free(reader->names.items);
+    free(reader->operands.items);
+    free(reader->types.items);
+    free((void *)reader->values);
+    free(reader->late);
+}
+
+TtModule *tt_text_read(const TtSource *source, TtError *error) {
+    TtReader reader = {.module = tt_module_new(source), .error = error};
+    bool ok = reader.module ? read_file(&reader) : tt_fail_memory(error);
+    free_reader(&reader);
+    if (ok)
+        return reader.module;
+    tt_module_free(reader.module);
+    return NULL;
+}
