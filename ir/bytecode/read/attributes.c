@@ -172,6 +172,7 @@ static void read_identities(TtCursor *cursor, TtAttributes *attributes) {
 static uint32_t read_inbounds(TtCursor *cursor) {
     uint64_t rank = tt_bc_varint(cursor, TT_MAX_RANK, "the length of inbounds");
     uint32_t axes = 0;
+    cursor->reader->inbounds_length = rank;
     for (uint64_t axis = 0; axis < rank; axis++)
         axes |= (uint32_t)(tt_bc_fixed(cursor, 1) != 0) << axis;
     return axes;

@@ -41,6 +41,8 @@ static bool decode(TtCursor *item, TtDebug *node, int depth) {
     case TT_TAG_LOCATION:
         node->kind = TT_DI_LOCATION;
         node->scope = read_reference(item, depth);
+        if (!node->scope)
+            tt_bc_malformed(item, "a location has no scope");
         node->name = tt_bc_name(item);
         break;
     case TT_TAG_CALL_SITE:

@@ -106,6 +106,14 @@ static void read_operands(TtCursor *code, TtOp *op, TtOpLayout layout, uint64_t 
                                                (uint32_t)count, sizes));
 }
 
+// In memory `inbounds` is a set without a length, so the verifier cannot check this.
+static void check_inbounds_length(TtCursor *code, const TtOp *op) {
+    TtBcReader *reader = code->reader;
+    if (reader->module->version >= TT_V13_4 && tt_op_has_attribute(op->kind, TT_ATTR_INBOUNDS) &&
+        reader->inbounds_length != tt_op_operands(op, "index").count)
+        tt_bc_malformed(code, "`inbounds` must have an item for each index");
+}
+
 static void read_op(TtCursor *code, TtCursor *locations, TtRegion *region, int depth);
 
 static void read_region(TtCursor *code, TtCursor *locations, TtRegion *region, int depth) {
@@ -141,6 +149,7 @@ static void read_op(TtCursor *code, TtCursor *locations, TtRegion *region, int d
     uint64_t flags = layout.has_flags ? tt_bc_varint(code, UINT64_MAX, "a set of flags") : 0;
     read_attributes(code, op, &flags);
     read_operands(code, op, layout, &flags);
+    check_inbounds_length(code, op);
     if (flags != 0)
         tt_bc_malformed(code, "`%s` has flags that its version does not define", info->name);
 

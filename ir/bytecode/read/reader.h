@@ -43,6 +43,7 @@ struct TtBcReader {
     size_t live_count, live_capacity;
     TtValue **operands; // of the op that is being read
     size_t operand_capacity;
+    size_t inbounds_length; // likewise; its operands come later
     TtArena scratch;
 };
 
