@@ -1,6 +1,5 @@
 #include "gpu/device/job.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,30 +16,30 @@ bool tt_job_path(TtText *path, const char *folder, const char *name, TtError *er
     return !path->failed || tt_fail_memory(error);
 }
 
+// These files are ours, so trouble with them is no fault in the user's input.
+static bool finish_with(TtText *path, bool ok, TtError *error) {
+    if (!ok && error->status == TT_BAD_INPUT) {
+        const TtError cause = *error;
+        tt_fail(error, TT_FAILED, "%s: %s", cause.path, cause.message);
+    }
+    tt_text_free(path);
+    return ok;
+}
+
 bool tt_job_read(const char *folder, const char *name, TtText *contents, TtError *error) {
     TtText path = {0};
     tt_text_clear(contents);
     bool ok = tt_job_path(&path, folder, name, error) &&
               tt_file_read(path.data, SIZE_MAX / 2, contents, error);
-    if (!ok && error->status == TT_BAD_INPUT)
-        error->status = TT_FAILED;
-    tt_text_free(&path);
-    return ok;
+    return finish_with(&path, ok, error);
 }
 
-// Nobody reads these files while they are written, so they need no atomic replacement.
 bool tt_job_write(const char *folder, const char *name, const void *data, size_t length,
                   TtError *error) {
     TtText path = {0};
-    if (!tt_job_path(&path, folder, name, error))
-        return false;
-    FILE *file = fopen(path.data, "wbe");
-    bool ok = file && (length == 0 || fwrite(data, length, 1, file) == 1);
-    ok = file && fclose(file) == 0 && ok;
-    if (!ok)
-        tt_fail(error, TT_FAILED, "cannot write %s: %s", path.data, strerror(errno));
-    tt_text_free(&path);
-    return ok;
+    bool ok =
+        tt_job_path(&path, folder, name, error) && tt_file_write(path.data, data, length, error);
+    return finish_with(&path, ok, error);
 }
 
 bool tt_exchange_save(const TtExchange *exchange, const char *folder, TtError *error) {

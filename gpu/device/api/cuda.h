@@ -1,5 +1,5 @@
 // What we use of the CUDA driver and of NVRTC, so that no toolkit is needed to build.
-// tests/devices/prototypes_cuda.c holds every line of it against cuda.h and nvrtc.h.
+// tests/cli/test_vendor_headers.py holds every line of it against cuda.h and nvrtc.h.
 #ifndef TT_GPU_API_CUDA_H
 #define TT_GPU_API_CUDA_H
 

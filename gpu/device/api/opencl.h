@@ -1,5 +1,5 @@
 // What we use of OpenCL 1.2, so that no SDK is needed to build.
-// tests/devices/prototypes_opencl.c holds every line of it against CL/cl.h.
+// tests/cli/test_vendor_headers.py holds every line of it against CL/cl.h.
 #ifndef TT_GPU_API_OPENCL_H
 #define TT_GPU_API_OPENCL_H
 
