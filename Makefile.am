@@ -8,7 +8,7 @@ AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE -D_DARWIN_C_SOURCE $(SLEEF_CFLAGS) $(XML
 # Everything but main(). The command and the tests link it statically.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES =
-libcore_la_LIBADD = $(SLEEF_LIBS) $(XML_LIBS)
+libcore_la_LIBADD = $(SLEEF_LIBS)
 
 bin_PROGRAMS =
 lib_LTLIBRARIES =

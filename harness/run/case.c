@@ -1,0 +1,170 @@
+// Cases of the public API: a file, its module, and the options that hold for it.
+#include <stdlib.h>
+#include <string.h>
+
+#include "harness/case/bind/signature.h"
+#include "harness/run/run.h"
+
+static bool apply_file_options(TiletestCase *test, TtError *error) {
+    const TtCase *file = test->file;
+    if (file->option_count == 0)
+        return true;
+    const char **words = TT_NEW(&test->arena, const char *, file->option_count);
+    if (!words)
+        return tt_fail_memory(error);
+    for (size_t i = 0; i < file->option_count; i++)
+        words[i] = file->options[i].text;
+    TtOptionParser parser = {.origin = TT_FROM_FILE, .arena = &test->arena};
+    if (!tt_options_parse(&test->options, &parser, words, file->option_count, error))
+        return tt_error_locate(error, &file->source, file->options[parser.fault].position);
+    return tt_options_check(&test->options, error) ||
+           tt_error_locate(error, &file->source, file->options[0].position);
+}
+
+static bool open_case(TiletestCase *test, const char *path, const char *subfolder, TtError *error) {
+    test->subfolder = tt_arena_string(&test->arena, subfolder, strlen(subfolder));
+    if (!test->subfolder)
+        return tt_fail_memory(error);
+    test->file = tt_case_read_file(path, error);
+    if (!test->file || !apply_file_options(test, error))
+        return false;
+    test->module = tt_case_load_module(test->file, test->options.module, error);
+    return test->module != NULL;
+}
+
+TiletestCase *tiletest_case_open(TiletestSession *session, const char *path, const char *subfolder,
+                                 TiletestReport **failure) {
+    TtError error;
+    TiletestCase *test = calloc(1, sizeof *test);
+    if (test) {
+        *test = (TiletestCase){.session = session, .options = session->options};
+        if (open_case(test, path, subfolder ? subfolder : "", &error))
+            return test;
+        tiletest_case_free(test);
+    } else {
+        tt_fail_memory(&error);
+    }
+    if (failure) {
+        TtJob job = {.session = session, .options = &session->options, .path = path};
+        *failure = tt_job_fail(&job, &error);
+    }
+    return NULL;
+}
+
+void tiletest_case_free(TiletestCase *test) {
+    if (!test)
+        return;
+    if (test->module)
+        tt_module_free(test->module);
+    tt_case_free(test->file);
+    tt_arena_free(&test->arena);
+    free(test);
+}
+
+// Compiling needs no arguments, so a bare module then has a launch for each of its entries.
+static bool compiles_every_entry(const TiletestCase *test) {
+    return test->options.compile_only && test->file->is_bare && test->options.arg.count == 0;
+}
+
+size_t tiletest_case_launch_count(const TiletestCase *test) {
+    if (compiles_every_entry(test) && !test->options.entry && test->module->entry_count)
+        return test->module->entry_count;
+    return test->file->launch_count;
+}
+
+static bool prepare_for_compiling(const TiletestCase *test, size_t index, TtBoundLaunch *bound,
+                                  TtError *error) {
+    const TtEntry *entry = test->module->entries;
+    for (size_t i = 0; i < index; i++)
+        entry = entry->next;
+    if (test->options.entry || !entry)
+        entry = tt_entry_choose(test->module, test->options.entry, error);
+    if (!entry)
+        return false;
+    bound->launch = (TtLaunch){
+        .module = test->module,
+        .entry = entry,
+        .grid = {1, 1, 1},
+        .arguments = TT_NEW(&bound->arena, uint64_t, entry->body.argument_count),
+    };
+    return bound->launch.arguments ? tt_launch_check(&bound->launch, error) : tt_fail_memory(error);
+}
+
+bool tt_case_prepare(const TiletestCase *test, size_t index, TtBoundLaunch *bound, TtError *error) {
+    const TtOptions *options = &test->options;
+    size_t count = tiletest_case_launch_count(test);
+    *bound = (TtBoundLaunch){0};
+    if (index >= count) {
+        tt_fail(error, TT_BAD_INPUT, "there is no launch %zu: the case has %zu", index + 1, count);
+        return tt_error_locate(error, &test->file->source, (TtPosition){0});
+    }
+    if (compiles_every_entry(test))
+        return prepare_for_compiling(test, index, bound, error);
+    TtBindOptions bind = {
+        .entry = options->entry,
+        .grid = {options->grid[0], options->grid[1], options->grid[2]},
+        .arguments = options->arg.items,
+        .argument_count = options->arg.count,
+        .seed = options->seed,
+        .max_memory = options->max_memory,
+        .without_expectations = options->compile_only,
+    };
+    return tt_case_bind(test->file, index, test->module, &bind, bound, error);
+}
+
+// Writes the words that lead the command to this launch alone.
+static void write_arguments(TtText *out, const TiletestCase *test, size_t number, unsigned with,
+                            unsigned without) {
+    const char *path = test->file->source.path;
+    tt_options_write(out, &test->options, with, without, test->subfolder);
+    if (number)
+        tt_text_printf(out, "%s--launch %zu", out->length ? " " : "", number);
+    TtText word = {0};
+    tt_text_printf(&word, "%s%s", path[0] == '-' ? "./" : "", path);
+    tt_words_write(out, tt_text_string(&word));
+    out->failed |= word.failed;
+    tt_text_free(&word);
+}
+
+static TiletestReport *run_bound(TtJob *job, const TtCaseLaunch *lines,
+                                 const TtBoundLaunch *bound) {
+    job->launch = &bound->launch;
+    job->parameter_names = bound->parameter_names;
+    job->expectations = bound->expectations;
+    job->expectation_count = bound->expectation_count;
+    job->expected_error = lines->expects_error ? &lines->expected_error : NULL;
+    job->bytes = bound->bytes;
+    return tt_job_run(job);
+}
+
+TiletestReport *tiletest_case_run(const TiletestCase *test, size_t launch) {
+    size_t number = tiletest_case_launch_count(test) > 1 ? launch + 1 : 0;
+    TtText subfolder = {0}, repeat = {0}, debug = {0};
+    tt_text_puts(&subfolder, test->subfolder);
+    if (number)
+        tt_text_printf(&subfolder, "%s%zu", subfolder.length ? "/" : "", number);
+    write_arguments(&repeat, test, number, 0, TT_TRAIT_NOT_REPEATED);
+    write_arguments(&debug, test, number, TT_TRAIT_DEFINES_RUN, 0);
+    TtJob job = {
+        .session = test->session,
+        .options = &test->options,
+        .path = test->file->source.path,
+        .number = number,
+        .subfolder = subfolder.data,
+        .arguments = repeat.data,
+        .debug_arguments = debug.data,
+    };
+    TtBoundLaunch bound = {0};
+    TtError error;
+    TiletestReport *report = NULL;
+    if (!subfolder.failed && !repeat.failed && !debug.failed)
+        report =
+            tt_case_prepare(test, launch, &bound, &error)
+                ? run_bound(&job, &test->file->launches[test->file->is_bare ? 0 : launch], &bound)
+                : tt_job_fail(&job, &error);
+    tt_bound_launch_free(&bound);
+    tt_text_free(&subfolder);
+    tt_text_free(&repeat);
+    tt_text_free(&debug);
+    return report;
+}
