@@ -125,5 +125,7 @@ bool tt_syntax_float(TtElement element, const char *text, size_t length, uint64_
             return false;
     }
     *bits = tt_float_bits(element, value, TT_ROUND_NEAREST_EVEN);
+    if (isnan(value) && format->has_infinity) // front ends mean the quiet NaN without a payload
+        *bits &= UINT64_MAX << (format->fraction_bits + format->padding_bits - 1);
     return true;
 }

@@ -77,13 +77,31 @@ static bool read_entry_region(TtReader *reader, void *context) {
     return tt_mlir_region(reader, &entry->body, reader->names.count);
 }
 
+static bool check_function_type(TtReader *reader, const TtEntry *entry, const TtTerm *signature) {
+    if (!signature || signature->kind != TT_TERM_SIGNATURE)
+        return tt_mlir_fail(reader, entry->position,
+                            "an entry needs `function_type = (...) -> ()`");
+    if (signature->count > 0)
+        return fail_entry_results(reader, entry);
+    const TtRegion *body = &entry->body;
+    const TtTerm *parameter = signature->items;
+    uint32_t matched = 0;
+    for (; parameter && matched < body->argument_count &&
+           parameter->type == body->arguments[matched].type;
+         parameter = parameter->next)
+        matched++;
+    return (!parameter && matched == body->argument_count) ||
+           tt_mlir_fail(reader, signature->position,
+                        "this differs from the arguments of the entry's region at parameter %u",
+                        matched);
+}
+
 static bool read_generic_entry(TtReader *reader, TtEntry *entry, TtTerm *dictionary) {
     if (!read_generic(reader, dictionary, read_entry_region, entry) ||
         !take_name(reader, dictionary, entry->position, &entry->name))
         return false;
-    const TtTerm *signature = tt_mlir_lookup(dictionary, "function_type");
-    if (signature && signature->kind == TT_TERM_SIGNATURE && signature->count > 0)
-        return fail_entry_results(reader, entry);
+    if (!check_function_type(reader, entry, tt_mlir_lookup(dictionary, "function_type")))
+        return false;
     return entry->body.first ||
            tt_mlir_fail(reader, entry->position, "this entry's body needs at least a `return`");
 }
@@ -263,7 +281,8 @@ static void free_reader(TtReader *reader) {
 }
 
 TtModule *tt_text_read(const TtSource *source, TtError *error) {
-    TtReader reader = {.module = tt_module_new(source), .error = error};
+    // An entry's own region does not count as nesting.
+    TtReader reader = {.module = tt_module_new(source), .error = error, .regions_open = -1};
     bool ok = reader.module ? read_file(&reader) : tt_fail_memory(error);
     free_reader(&reader);
     if (ok)

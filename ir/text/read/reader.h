@@ -20,7 +20,6 @@ typedef struct TtBinding {
     uint32_t count;
     TtPosition position;
     bool visible;             // false once its region has ended
-    bool bare;                // declared as an element type, not a tile
     struct TtBinding *before; // the visible binding that was made before it
 } TtBinding;
 
@@ -30,7 +29,6 @@ typedef struct {
     TtValue *value;
     uint32_t count;
     const TtType *type; // of an argument
-    bool bare;
 } TtMention;
 
 typedef struct {
@@ -57,7 +55,7 @@ typedef struct TtTerm {
         TT_TERM_ASSUMPTION,
         TT_TERM_HINTS,
         TT_TERM_DEBUG,     // `debug` is NULL for an unknown location
-        TT_TERM_SIGNATURE, // a function type with `count` results
+        TT_TERM_SIGNATURE, // a function type: `items` are its parameters, `count` its results
         TT_TERM_OTHER,
     } kind;
     TtPosition position;
@@ -66,7 +64,7 @@ typedef struct TtTerm {
     size_t count;        // of items
     TtElement element;   // of a literal, if it is `typed`
     bool typed;
-    const TtType *type; // of a constant
+    const TtType *type; // of a constant, or of a term that is a type
     union {
         TtLiteral literal;
         TtString string;
@@ -98,7 +96,6 @@ typedef struct {
     TtMentions names, operands, types;
     TtValue **values; // the operands of the op being finished
     size_t value_capacity;
-    TtPosition op_position; // of the op that was started last
     TtMap aliases, strings, debug_nodes;
     TtLateLocation *late;
     size_t late_count, late_capacity;
@@ -177,8 +174,6 @@ bool tt_mlir_element_named(const TtLexeme *token, TtElement *element);
 bool tt_mlir_element(TtReader *reader, TtElement *element);
 bool tt_mlir_at_type(const TtReader *reader);
 bool tt_mlir_type(TtReader *reader, const TtType **type);
-// Also takes a bare element type, which it gives as a tile of rank 0.
-bool tt_mlir_loose_type(TtReader *reader, const TtType **type, bool *bare);
 // These push onto `reader->types`: one type, several with commas between, or what follows the
 // arrow of a function type.
 bool tt_mlir_push_type(TtReader *reader, void *unused);

@@ -130,7 +130,7 @@ static bool read_op(TtReader *reader, TtRegion *region) {
                      .first_type = reader->types.count};
     if (!draft.op)
         return tt_fail_memory(reader->error);
-    draft.op->position = reader->op_position = name.position;
+    draft.op->position = name.position;
     draft.clause_count = tt_syntax_clauses(kind, draft.clauses);
     tt_region_append(region, draft.op);
     return (name.kind == TT_LEX_STRING ? tt_mlir_generic_op : read_own_syntax)(reader, &draft) &&
@@ -145,8 +145,8 @@ static bool read_argument(TtReader *reader, void *unused) {
     TtMention argument = {.token = reader->lexer.token, .count = 1};
     if (tt_mlir_accept(reader, TT_LEX_VALUE) && !tt_mlir_expect(reader, ':'))
         return false;
-    return tt_mlir_loose_type(reader, &argument.type, &argument.bare) &&
-           tt_mlir_dictionary(reader, NULL) && tt_mlir_trailing_location(reader, NULL) &&
+    return tt_mlir_type(reader, &argument.type) && tt_mlir_dictionary(reader, NULL) &&
+           tt_mlir_trailing_location(reader, NULL) &&
            tt_mlir_push(reader, &reader->names, argument);
 }
 
@@ -161,10 +161,6 @@ static bool bind_arguments(TtReader *reader, TtRegion *region, size_t first_name
     for (uint32_t i = 0; i < count; i++) {
         const TtMention *name = &reader->names.items[first_name + i];
         region->arguments[i].type = name->type;
-        // NVIDIA lets an entry have a parameter that is no tile, though no op can use it.
-        if (name->bare && reader->regions_open > 1)
-            return tt_mlir_fail(reader, reader->op_position,
-                                "argument %u of this op's region must be a tile", i);
         if (name->token.kind == TT_LEX_VALUE && !tt_mlir_bind(reader, name, &region->arguments[i]))
             return false;
     }

@@ -43,9 +43,8 @@ static bool read_atomic_mode(TtReader *reader, TtDraft *draft) {
 }
 
 static bool read_token_group(TtReader *reader) {
-    if (tt_mlir_accept_word(reader, "token"))
-        return tt_mlir_expect(reader, '=') && tt_mlir_operand(reader, NULL);
-    return true;
+    return !tt_mlir_accept_word(reader, "token") ||
+           (tt_mlir_expect(reader, '=') && tt_mlir_operand(reader, NULL));
 }
 
 static bool read_group(TtReader *reader, TtDraft *draft, int group) {
@@ -227,11 +226,23 @@ static bool check_arithmetic(TtReader *reader, const TtDraft *draft) {
     return true;
 }
 
+// The one type of an op that makes a tile view holds that of its operand.
+static bool check_view(TtReader *reader, const TtDraft *draft) {
+    if (tt_op_info(draft->op->kind)->op_class != TT_CLASS_VIEW)
+        return true;
+    const TtMention *view = &reader->types.items[draft->first_type];
+    if (!tt_is_tile_view(view->type))
+        return tt_mlir_fail(reader, view->token.position, "expected the type of the result, a %s",
+                            name_of(draft) + strlen("make_"));
+    return tt_mlir_check_type(reader, &reader->operands.items[draft->first_operand],
+                              view->type->tensor);
+}
+
 static bool read_results(TtReader *reader, TtDraft *draft, TtSignature signature) {
     switch (signature.results) {
     case TT_RESULTS_NONE: return true;
     case TT_RESULTS_LAST:
-        return check_arithmetic(reader, draft) &&
+        return check_arithmetic(reader, draft) && check_view(reader, draft) &&
                repeat_type(reader, draft, first_type(reader, draft),
                            tt_op_info(draft->op->kind)->results);
     case TT_RESULTS_LIKE:
@@ -257,6 +268,20 @@ static void tell_padding_from_mask(const TtReader *reader, TtDraft *draft) {
         move_last_operand(draft, MASK);
 }
 
+// Says what is wrong when the signature is followed by more of the same op.
+static bool check_end(TtReader *reader, const TtDraft *draft) {
+    TtLexeme token = reader->lexer.token;
+    if (token.kind == TT_LEX_ARROW) {
+        tt_mlir_fail(reader, token.position, "`%s` has no `->` here", name_of(draft));
+        return tt_error_hint(reader->error, "the types before it already say what its result is");
+    }
+    for (size_t i = 0; i < draft->clause_count; i++)
+        if (draft->clauses[i].keyword && tt_lexeme_is(&token, draft->clauses[i].keyword))
+            return tt_mlir_fail(reader, token.position, "`%.*s` belongs before the `:`",
+                                TT_SHOW(token));
+    return true;
+}
+
 static bool read_dictionary(TtReader *reader, TtDraft *draft) {
     if (tt_mlir_accept_word(reader, "attributes") && !tt_mlir_at(reader, '{'))
         return tt_mlir_expected(reader, "`{`");
@@ -280,5 +305,5 @@ bool tt_mlir_regular_op(TtReader *reader, TtDraft *draft) {
     if (!read_listed(reader, draft, signature) || !read_results(reader, draft, signature))
         return false;
     tell_padding_from_mask(reader, draft);
-    return true;
+    return check_end(reader, draft);
 }

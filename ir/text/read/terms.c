@@ -162,6 +162,10 @@ bool tt_mlir_assumption(TtReader *reader, TtTerm *term) {
 
 // A hint is printed without its type; front ends write integers as i32.
 static bool convert_hint(TtReader *reader, const TtTerm *entry, TtHint *hint) {
+    if (entry->kind == TT_TERM_STRING) {
+        *hint = (TtHint){.name = entry->key.data, .string = entry->string.data};
+        return tt_mlir_check_name(reader, entry->position, entry->string);
+    }
     TtElement element = TT_F64;
     if (entry->typed)
         element = entry->element;
@@ -178,7 +182,7 @@ static bool convert_hint(TtReader *reader, const TtTerm *entry, TtHint *hint) {
     return true;
 }
 
-// NVIDIA's tools ignore a hint that is no number or boolean, and so it is dropped.
+// NVIDIA's tools ignore a hint that is no number, boolean or string, and so it is dropped.
 static bool convert_hint_group(TtReader *reader, const TtTerm *entries, TtHintGroup *group) {
     if (entries->kind != TT_TERM_DICTIONARY) {
         tt_mlir_fail(reader, entries->position, "expected a dictionary of hints for `%s`",
@@ -193,7 +197,8 @@ static bool convert_hint_group(TtReader *reader, const TtTerm *entries, TtHintGr
         return tt_fail_memory(reader->error);
     *group = (TtHintGroup){.architecture = entries->key.data, .hints = hints};
     for (const TtTerm *entry = entries->items; entry; entry = entry->next)
-        if (entry->kind == TT_TERM_LITERAL && !convert_hint(reader, entry, &hints[group->count++]))
+        if ((entry->kind == TT_TERM_LITERAL || entry->kind == TT_TERM_STRING) &&
+            !convert_hint(reader, entry, &hints[group->count++]))
             return false;
     return true;
 }
@@ -280,17 +285,16 @@ static bool read_array(TtReader *reader, TtTerm *term) {
     return tt_mlir_accept(reader, '>') || tt_mlir_list(reader, ':', '>', read_list_item, &items);
 }
 
-static bool skip_type(TtReader *reader, void *unused) {
-    const TtType *type = NULL;
-    bool bare = false;
-    (void)unused;
-    return tt_mlir_loose_type(reader, &type, &bare);
+static bool read_parameter_type(TtReader *reader, void *items) {
+    TtTerm *item = add_item(reader, items);
+    return item && tt_mlir_type(reader, &item->type);
 }
 
 static bool read_function_type(TtReader *reader, TtTerm *term) {
+    Items items = {term, &term->items};
     size_t first = reader->types.count;
-    if (!tt_mlir_list(reader, '(', ')', skip_type, NULL) || !tt_mlir_expect(reader, TT_LEX_ARROW) ||
-        !tt_mlir_result_types(reader))
+    if (!tt_mlir_list(reader, '(', ')', read_parameter_type, &items) ||
+        !tt_mlir_expect(reader, TT_LEX_ARROW) || !tt_mlir_result_types(reader))
         return false;
     term->kind = TT_TERM_SIGNATURE;
     term->count = reader->types.count - first;
@@ -312,7 +316,7 @@ static bool read_worded(TtReader *reader, TtTerm *term) {
         return tt_mlir_location(reader, &term->debug);
     }
     term->kind = TT_TERM_OTHER;
-    return tt_mlir_at_type(reader) ? skip_type(reader, NULL)
+    return tt_mlir_at_type(reader) ? tt_mlir_type(reader, &term->type)
                                    : tt_mlir_expected(reader, "an attribute's value");
 }
 

@@ -189,7 +189,7 @@ static bool read_viewed_tensor(TtReader *reader, TtType *type) {
     type->element = type->tensor->element;
     return type->tensor->kind == TT_TENSOR_VIEW ||
            tt_mlir_fail(reader, position, "expected a tensor_view, found a %s",
-                        KINDS[type->tensor->kind]);
+                        type->tensor->bare ? "scalar" : KINDS[type->tensor->kind]);
 }
 
 static bool read_axis_choice(TtReader *reader, TtType *type) {
@@ -267,12 +267,6 @@ static bool read_type_alias(TtReader *reader, const TtType **type) {
 }
 
 static bool fail_no_type(TtReader *reader) {
-    TtLexeme token = reader->lexer.token;
-    if (at_bare_type(reader)) {
-        tt_mlir_fail(reader, token.position, "`%.*s` is the type of an element, not of a value",
-                     TT_SHOW(token));
-        return tt_error_hint(reader->error, "a scalar is a tile of rank 0, such as `tile<f32>`");
-    }
     tt_mlir_drop_dialect(&reader->lexer.token);
     size_t none = 0;
     return tt_mlir_choice(reader, "a type", KINDS, TT_COUNT(KINDS), &none);
@@ -281,6 +275,11 @@ static bool fail_no_type(TtReader *reader) {
 bool tt_mlir_type(TtReader *reader, const TtType **type) {
     TtLexeme token = reader->lexer.token;
     TtType draft = {0};
+    if (at_bare_type(reader)) {
+        draft.bare = true;
+        return read_element_or_pointer(reader, &draft) &&
+               intern(reader, &draft, token.position, type);
+    }
     if (!kind_named(token, &draft.kind)) {
         bool is_alias = token.kind == TT_LEX_TYPE && !memchr(token.text, '.', token.length);
         return is_alias ? read_type_alias(reader, type) : fail_no_type(reader);
@@ -292,15 +291,6 @@ bool tt_mlir_type(TtReader *reader, const TtType **type) {
     return intern(reader, &draft, token.position, type);
 }
 
-bool tt_mlir_loose_type(TtReader *reader, const TtType **type, bool *bare) {
-    *bare = at_bare_type(reader);
-    if (!*bare)
-        return tt_mlir_type(reader, type);
-    TtPosition position = tt_mlir_here(reader);
-    TtType draft = {.kind = TT_TILE};
-    return read_element_or_pointer(reader, &draft) && intern(reader, &draft, position, type);
-}
-
 bool tt_mlir_push_type(TtReader *reader, void *unused) {
     (void)unused;
     TtMention mention = {.token = reader->lexer.token};
@@ -308,11 +298,13 @@ bool tt_mlir_push_type(TtReader *reader, void *unused) {
 }
 
 bool tt_mlir_types(TtReader *reader) {
-    do {
-        if (!tt_mlir_push_type(reader, NULL))
-            return false;
-    } while (tt_mlir_accept(reader, ','));
-    return true;
+    while (tt_mlir_push_type(reader, NULL)) {
+        if (!tt_mlir_accept(reader, ','))
+            return true;
+        // A comma promises more, so what follows it is at fault even on a later line.
+        reader->lexer.previous_end = tt_mlir_here(reader);
+    }
+    return false;
 }
 
 bool tt_mlir_result_types(TtReader *reader) {

@@ -1,6 +1,8 @@
 // The names of values, and where each can be seen.
 #include "ir/text/read/reader.h"
 
+enum { MAX_NAME = 1024 }; // each result of `%name:N` gets a copy
+
 bool tt_mlir_push(TtReader *reader, TtMentions *stack, TtMention mention) {
     if (!TT_RESERVE(stack->items, stack->capacity, stack->count + 1))
         return tt_fail_memory(reader->error);
@@ -22,8 +24,9 @@ static bool fail_unknown(TtReader *reader, const TtLexeme *token, const TtBindin
                              "as a result",
                              ended->position.line);
     TtSpelling spelling = {.word = token->text + 1, .length = token->length - 1};
-    for (const TtBinding *binding = reader->last_binding; binding; binding = binding->before)
-        tt_spelling_offer(&spelling, binding->name);
+    if (!tt_syntax_is_digit(spelling.word[0]))
+        for (const TtBinding *binding = reader->last_binding; binding; binding = binding->before)
+            tt_spelling_offer(&spelling, binding->name);
     tt_error_hint(reader->error, "a value must be defined above its first use");
     return tt_mlir_suggest(reader, &spelling, "%");
 }
@@ -58,12 +61,6 @@ bool tt_mlir_operand(TtReader *reader, void *unused) {
         tt_map_get(&reader->bindings, mention.token.text, mention.token.length);
     if (!binding || !binding->visible)
         return fail_unknown(reader, &mention.token, binding);
-    if (binding->bare) {
-        tt_mlir_fail(reader, mention.token.position, "`%%%s` is not a tile, so no op can use it",
-                     binding->name);
-        return tt_error_hint(reader->error, "wrap its type at line %u in `tile<...>`",
-                             binding->position.line);
-    }
     return read_result_number(reader, binding, &mention) &&
            tt_mlir_push(reader, &reader->operands, mention);
 }
@@ -92,6 +89,9 @@ static bool name_values(TtReader *reader, const TtBinding *binding) {
 
 bool tt_mlir_bind(TtReader *reader, const TtMention *name, TtValue *values) {
     const TtLexeme *token = &name->token;
+    if (token->length > 1 + MAX_NAME)
+        return tt_mlir_fail(reader, token->position, "a value's name has at most %d characters",
+                            MAX_NAME);
     void **slot = tt_map_put(&reader->bindings, token->text, token->length);
     if (slot && !*slot)
         *slot = TT_NEW(&reader->scratch, TtBinding, 1);
@@ -108,8 +108,7 @@ bool tt_mlir_bind(TtReader *reader, const TtMention *name, TtValue *values) {
         text = tt_arena_string(&reader->module->arena, token->text + 1, token->length - 1);
     if (!text)
         return tt_fail_memory(reader->error);
-    *binding = (TtBinding){text, values,     name->count,         token->position,
-                           true, name->bare, reader->last_binding};
+    *binding = (TtBinding){text, values, name->count, token->position, true, reader->last_binding};
     reader->last_binding = binding;
     return name_values(reader, binding);
 }
@@ -131,6 +130,10 @@ bool tt_mlir_check_type(TtReader *reader, const TtMention *operand, const TtType
     tt_text_free(&types);
 
     const TtType *actual = operand->value->type;
+    if (actual->bare != written->bare)
+        return tt_error_hint(
+            reader->error,
+            "ops work on tiles, and a scalar is a tile of rank 0, such as `tile<f32>`");
     if (actual->kind != TT_TILE || written->kind != TT_TILE)
         return false;
     return tt_error_hint(reader->error, "nothing converts by itself: correct the type, or use %s",

@@ -41,8 +41,12 @@ static void spell_float(TtText *out, TtElement element, uint64_t bits) {
     const TtFormat *format = tt_format(element);
     TtText decimal = {0};
     uint64_t read_back = 0;
+    // The smallest formats are so coarse that their shortest decimal misleads: 0.2 for 0.25.
+    TtElement shown = format->bits <= 8 ? TT_F64 : element;
     if (tt_float_is_finite(element, bits))
-        tt_element_print(&decimal, element, bits);
+        tt_element_print(
+            &decimal, shown,
+            tt_float_bits(shown, tt_float_value(element, bits), TT_ROUND_NEAREST_EVEN));
     const char *text = tt_text_string(&decimal);
     if (tt_syntax_float(element, text, decimal.length, &read_back) && read_back == bits) {
         size_t digits = strcspn(text, ".e");
@@ -135,8 +139,11 @@ _Static_assert(offsetof(TtHint, name) == 0 && offsetof(TtHintGroup, architecture
                "hints start with their key");
 
 static void spell_hint(TtText *out, const void *item) {
-    TtScalar value = ((const TtHint *)item)->value;
-    if (tt_is_float(value.element))
+    const TtHint *hint = item;
+    TtScalar value = hint->value;
+    if (hint->string)
+        tt_spell_string(out, hint->string, strlen(hint->string));
+    else if (tt_is_float(value.element))
         spell_scalar(out, value);
     else
         spell_element(out, value.element, value.bits);
