@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "harness/case/shape.h"
-
 enum { STRETCH = 256 }; // elements that are compared as bytes at a time; even, for 4-bit types
 
 static bool is_exact(const TtTolerance *tolerance) {
@@ -110,13 +108,9 @@ bool tt_expectation_check(const TtExpectation *expectation, const TtLaunch *laun
     TtMismatch mismatch = tt_buffer_mismatch(got, want, &expectation->tolerance);
     if (mismatch.count == 0)
         return true;
-    if (got->argument >= 0)
-        tt_text_printf(report, "%sargument %d", indent, got->argument);
-    else
-        tt_text_printf(report, "%sbuffer", indent);
-    tt_text_printf(report, " `%s` (%s", got->name, tt_format(got->element)->name);
-    tt_buffer_print_shape(report, got);
-    tt_text_printf(report, "): %zu of %zu elements differ%s", mismatch.count, got->count,
+    tt_text_puts(report, indent);
+    tt_buffer_describe(report, got);
+    tt_text_printf(report, ": %zu of %zu elements differ%s", mismatch.count, got->count,
                    mismatch.count == 1 ? "s" : "");
     if (!is_exact(&expectation->tolerance))
         tt_text_puts(report, " beyond");

@@ -124,12 +124,15 @@ static bool fail_name(const Binder *binder, const TtCaseLine *line, TtCaseToken 
                  exists ? ": it is a scalar, null, or in a circle of `&`" : "");
     const TtLaunch *launch = &binder->bound->launch;
     TtText names = {0};
-    for (size_t i = 0; i < launch->buffer_count && names.length < sizeof binder->error->hint; i++)
+    TtSpelling spelling = {.word = name.text, .length = name.length};
+    for (size_t i = 0; i < launch->buffer_count && names.length < sizeof binder->error->hint; i++) {
         tt_text_printf(&names, "%s%s", i ? ", " : "its buffers are ", launch->buffers[i].name);
+        tt_spelling_offer(&spelling, launch->buffers[i].name);
+    }
     tt_error_hint(binder->error, "%s",
                   names.length ? names.data : "declare one with `buffer NAME = TYPE VALUE`");
     tt_text_free(&names);
-    return false;
+    return !exists && tt_hint_spelling(binder->error, &spelling);
 }
 
 typedef struct {

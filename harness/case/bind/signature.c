@@ -53,13 +53,15 @@ void tt_parameter_print_type(TtText *out, const TtValue *parameter) {
         tt_text_puts(out, tt_format(type->element)->name);
 }
 
-// Bytecode keeps no names, so its parameters go by the ones that its text would have.
+const char *tt_parameter_name(const char *name, uint32_t index, TtImplicitName *implicit) {
+    snprintf(implicit->text, sizeof implicit->text, "arg%u", index);
+    return name ? name : implicit->text;
+}
+
 static void print_parameter(TtText *out, const TtRegion *body, uint32_t index) {
     const TtValue *parameter = &body->arguments[index];
-    if (parameter->name)
-        tt_text_printf(out, "%s: ", parameter->name);
-    else
-        tt_text_printf(out, "arg%u: ", index);
+    TtImplicitName implicit;
+    tt_text_printf(out, "%s: ", tt_parameter_name(parameter->name, index, &implicit));
     tt_parameter_print_type(out, parameter);
 }
 
@@ -128,12 +130,8 @@ static bool sort_names(const Matcher *matcher) {
 
 // The `arg` line that bears the name of this parameter, or NULL.
 static TtDeclaration *line_named_after(const Matcher *matcher, uint32_t index) {
-    const char *name = matcher->body->arguments[index].name;
-    char implicit[16];
-    if (!name) {
-        snprintf(implicit, sizeof implicit, "arg%u", index);
-        name = implicit;
-    }
+    TtImplicitName implicit;
+    const char *name = tt_parameter_name(matcher->body->arguments[index].name, index, &implicit);
     TtDeclaration *found = tt_signature_find(matcher->signature, name, strlen(name));
     return found && found->line->kind == TT_LINE_ARG ? found : NULL;
 }
@@ -223,10 +221,8 @@ static TtDeclaration *overridden(const Matcher *matcher, const char *name) {
         if (strcmp(signature->declarations[i].line->name, name) == 0)
             return &signature->declarations[i];
     for (uint32_t i = 0; i < matcher->body->argument_count; i++) {
-        const char *own = matcher->body->arguments[i].name;
-        char implicit[16];
-        snprintf(implicit, sizeof implicit, "arg%u", i);
-        if (strcmp(own ? own : implicit, name) == 0)
+        TtImplicitName implicit;
+        if (strcmp(tt_parameter_name(matcher->body->arguments[i].name, i, &implicit), name) == 0)
             return signature->parameters[i];
     }
     return NULL;

@@ -31,6 +31,13 @@ bool tt_signature_match(const TtCase *test, const TtCaseLaunch *launch, const Tt
 
 TtDeclaration *tt_signature_find(const TtSignature *signature, const char *name, size_t length);
 
+typedef struct {
+    char text[16];
+} TtImplicitName;
+
+// Returns `name`, or if that is NULL, `argN`: bytecode keeps no names, and its text has these.
+const char *tt_parameter_name(const char *name, uint32_t index, TtImplicitName *implicit);
+
 // Writes `f32` or `ptr<f32>`.
 void tt_parameter_print_type(TtText *out, const TtValue *parameter);
 

@@ -147,12 +147,14 @@ static bool read_line(Reader *reader, TtCaseLineKind kind) {
 
 static bool fail_finding_kind(Reader *reader, TtScanner at) {
     TtText hint = {0};
-    for (int kind = 0; kind < TT_FINDING_KIND_COUNT; kind++)
-        tt_text_printf(&hint, "%s%s", kind ? ", " : "the kinds are ",
-                       tt_finding_name((TtFindingKind)kind));
+    const char *names[TT_FINDING_KIND_COUNT + 1] = {0};
+    for (int kind = 0; kind < TT_FINDING_KIND_COUNT; kind++) {
+        names[kind] = tt_finding_name((TtFindingKind)kind);
+        tt_text_printf(&hint, "%s%s", kind ? ", " : "the kinds are ", names[kind]);
+    }
     tt_scan_expected(&at, "a kind of finding", tt_text_string(&hint), reader->error);
     tt_text_free(&hint);
-    return false;
+    return tt_scan_suggest(at, names, reader->error);
 }
 
 static bool read_expected_error(Reader *reader) {
@@ -199,11 +201,12 @@ static bool read_directive(Reader *reader) {
         return read_line(reader, TT_LINE_BUFFER);
     if (tt_token_is(word, "expect"))
         return read_expect(reader);
-    return tt_scan_at_end(&start) ||
-           tt_scan_expected(
-               &start, "module, options, launch, arg, buffer or expect",
-               "a line that starts with `//!` is a directive; start a comment with `//`",
-               reader->error);
+    if (tt_scan_at_end(&start))
+        return true;
+    tt_scan_expected(&start, "module, options, launch, arg, buffer or expect",
+                     "a line that starts with `//!` is a directive; start a comment with `//`",
+                     reader->error);
+    return tt_scan_suggest(start, tt_case_keywords, reader->error);
 }
 
 static bool refuse_utf16(const TtSource *source, TtError *error) {

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "ir/base/memory.h"
+const char *const tt_case_keywords[] = {"module", "options", "launch", "arg",
+                                        "buffer", "expect",  NULL};
 
 bool tt_token_is(TtCaseToken token, const char *word) {
     return token.length == strlen(word) && memcmp(token.text, word, token.length) == 0;
@@ -76,11 +77,10 @@ bool tt_scan_to_directive(TtScanner *scanner) {
 }
 
 static bool starts_directive(TtScanner scanner) {
-    static const char *const keywords[] = {"module", "options", "launch",
-                                           "arg",    "buffer",  "expect"};
+
     TtCaseToken word = tt_scan_name(&scanner);
-    for (size_t i = 0; i < TT_COUNT(keywords); i++)
-        if (tt_token_is(word, keywords[i]))
+    for (size_t i = 0; tt_case_keywords[i]; i++)
+        if (tt_token_is(word, tt_case_keywords[i]))
             return true;
     return false;
 }
@@ -193,4 +193,20 @@ bool tt_scan_expected(TtScanner *scanner, const char *what, const char *hint, Tt
         tt_scan_fail(scanner, found.position, error, "expected %s, found `%.*s`", what,
                      TT_TOKEN_TEXT(found));
     return tt_error_hint(error, "%s", hint);
+}
+
+bool tt_hint_spelling(TtError *error, const TtSpelling *spelling) {
+    if (!spelling->best)
+        return false;
+    char rest[sizeof error->hint];
+    memcpy(rest, error->hint, sizeof rest);
+    return tt_error_hint(error, "did you mean `%s`? (%s)", spelling->best, rest);
+}
+
+bool tt_scan_suggest(TtScanner scanner, const char *const *names, TtError *error) {
+    TtCaseToken word = tt_scan_number(&scanner);
+    TtSpelling spelling = {.word = word.text, .length = word.length};
+    for (; *names && word.length > 0; names++)
+        tt_spelling_offer(&spelling, *names);
+    return tt_hint_spelling(error, &spelling);
 }

@@ -3,6 +3,7 @@
 #define TT_HARNESS_CASE_SCANNER_H
 
 #include "ir/base/error.h"
+#include "ir/base/spelling.h"
 
 // Small enough to copy, which is how a place is remembered.
 typedef struct {
@@ -46,5 +47,13 @@ bool tt_scan_quoted(TtScanner *scanner, TtCaseToken *token, TtError *error);
 bool tt_scan_fail(const TtScanner *scanner, TtPosition position, TtError *error, const char *format,
                   ...) TT_PRINTF(4, 5);
 bool tt_scan_expected(TtScanner *scanner, const char *what, const char *hint, TtError *error);
+
+// Puts "did you mean" before the hint, if there is a best name. Returns false.
+bool tt_hint_spelling(TtError *error, const TtSpelling *spelling);
+// The same for the next word and a list of names that ends in NULL.
+bool tt_scan_suggest(TtScanner scanner, const char *const *names, TtError *error);
+
+// The words that start a directive, and then NULL.
+extern const char *const tt_case_keywords[];
 
 #endif

@@ -215,10 +215,14 @@ bool tt_case_value_parse(TtScanner *scanner, TtCaseValue *value, TtError *error)
         return tt_scan_quoted(scanner, &value->path, error);
     }
     TtCaseToken word = tt_scan_name(scanner);
-    for (size_t i = 0; i < TT_COUNT(PATTERNS); i++)
-        if (tt_token_is(word, PATTERNS[i].name))
+    const char *names[TT_COUNT(PATTERNS) + 1] = {0};
+    for (size_t i = 0; i < TT_COUNT(PATTERNS); i++) {
+        names[i] = PATTERNS[i].name;
+        if (tt_token_is(word, names[i]))
             return parse_pattern(scanner, &PATTERNS[i], value, error);
+    }
     *scanner = value->start;
     value->item_count = 1;
-    return parse_item(scanner, &value->items[0], VALUE_FORMS, error);
+    return parse_item(scanner, &value->items[0], VALUE_FORMS, error) ||
+           tt_scan_suggest(value->start, names, error);
 }
