@@ -55,6 +55,10 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
+# clang warns of each `omp simd` loop that stays scalar, as all do under a sanitizer.
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([], [[return __clang__;]])], [QUIET_CFLAGS=-Wno-pass-failed])
+AC_SUBST([QUIET_CFLAGS])
+
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([fmod], [m])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
