@@ -1,0 +1,54 @@
+// The reference arithmetic: what each lanewise op gives for one lane. Vector loops are only faster
+// ways to the same bits.
+#ifndef TT_INTERP_LANE_H
+#define TT_INTERP_LANE_H
+
+#include "interp/interp.h"
+
+// Why a lane is bad. Where two meet, the later one in this list is kept.
+typedef enum {
+    TT_FAULT_NONE,
+    TT_FAULT_VIEW_EDGE,
+    TT_FAULT_MASKED_LOAD,
+    TT_FAULT_MASKED_ATOMIC,
+    TT_FAULT_WIDE_SHIFT,
+    TT_FAULT_NEGATIVE_SCALE,
+    TT_FAULT_FALSE_ASSUME,
+    TT_FAULT_FLOAT_RANGE,
+    TT_FAULT_WRAPPED,
+    TT_FAULT_STRAY_POINTER,
+    TT_FAULT_GATHER_INDEX,
+    TT_FAULT_ZERO_DIVISOR,
+} TtFault;
+
+// A lanewise op with everything settled that its result depends on.
+typedef struct {
+    TtOpKind kind;
+    TtElement from;   // of the first operand; for select, of the values
+    TtElement second; // of the second operand
+    TtElement to;
+    TtRounding rounding;
+    TtOverflow overflow;
+    TtPredicate predicate;
+    bool is_signed, ordered, propagate_nan;
+    bool flush_operands, flush_result;
+    bool clamps_finite, clamps_infinite; // ftoi does so without a fault
+    bool negate_product, negate_addend;  // of an fma that was contracted from a subf
+    uint8_t pointee_bytes;
+    // How a variation moves the result of a maths function:
+    uint8_t ulps;
+    int direction; // a TT_MATHS_ value
+    uint64_t seed;
+} TtLaneOp;
+
+// Operands that the op does not have are ignored. `fault` is only ever set, never cleared.
+uint64_t tt_lane(const TtLaneOp *op, uint64_t a, uint64_t b, uint64_t c, TtFault *fault);
+
+// The parts of tt_lane.
+uint64_t tt_float_lane(const TtLaneOp *op, uint64_t a, uint64_t b, uint64_t c);
+uint64_t tt_integer_lane(const TtLaneOp *op, uint64_t a, uint64_t b, TtFault *fault);
+
+// f16 and bf16 compute these in f32 and round again.
+bool tt_goes_through_f32(TtOpKind kind);
+
+#endif

@@ -1,0 +1,131 @@
+#include "interp/arith/tensor_core.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "interp/arith/elementary.h"
+
+typedef enum { HALF, TENSOR_FLOAT, EIGHT_BIT, OTHER } InputKind;
+
+// No captured data establishes a floor for fp8, whose products cannot get near the one given.
+// clang-format off
+static const struct {
+    TtArch arch;
+    InputKind input;
+    int block, aligned_bits, result_bits, floor_f32, floor_f16;
+} cores[] = {
+    {TT_ARCH_A100, HALF,          8, 24, 23, -132,  -20},
+    {TT_ARCH_A100, TENSOR_FLOAT,  4, 24, 23, -132, -132},
+    {TT_ARCH_ADA,  HALF,          8, 24, 23, -132,  -20},
+    {TT_ARCH_ADA,  TENSOR_FLOAT,  4, 24, 23, -132, -132},
+    {TT_ARCH_ADA,  EIGHT_BIT,    16, 13, 13, -132, -132},
+    {TT_ARCH_H100, HALF,         16, 25, 23, -133,  -21},
+    {TT_ARCH_H100, TENSOR_FLOAT,  8, 25, 23, -133, -133},
+    {TT_ARCH_H100, EIGHT_BIT,    32, 13, 13, -133, -133},
+    {TT_ARCH_B200, HALF,         16, 25, 23, -133,  -21},
+    {TT_ARCH_B200, TENSOR_FLOAT,  8, 25, 23, -133, -133},
+    {TT_ARCH_B200, EIGHT_BIT,    32, 25, 23, -133, -133},
+};
+// clang-format on
+
+static InputKind input_kind(TtElement input) {
+    switch (input) {
+    case TT_F16:
+    case TT_BF16: return HALF;
+    case TT_TF32: return TENSOR_FLOAT;
+    case TT_F8E4M3FN:
+    case TT_F8E5M2: return EIGHT_BIT;
+    default: return OTHER;
+    }
+}
+
+bool tt_tensor_core_find(TtArch arch, TtElement input, TtElement output, TtTensorCore *core) {
+    for (size_t i = 0; i < TT_COUNT(cores); i++) {
+        if (cores[i].arch == arch && cores[i].input == input_kind(input)) {
+            *core = (TtTensorCore){output, cores[i].block, cores[i].aligned_bits,
+                                   cores[i].result_bits,
+                                   output == TT_F16 ? cores[i].floor_f16 : cores[i].floor_f32};
+            return output == TT_F16 || output == TT_F32;
+        }
+    }
+    return false;
+}
+
+static inline int32_t exponent_of(float value, int32_t lowest) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    int32_t exponent = (int32_t)(bits >> 23 & 0xFF) - 127;
+    return value == 0 ? TT_EXPONENT_OF_ZERO : exponent > lowest ? exponent : lowest;
+}
+
+int32_t tt_tensor_core_exponent(TtElement input, float value) {
+    return exponent_of(value, 1 - tt_format(input)->bias);
+}
+
+static inline double power_of_two(int32_t exponent) {
+    uint64_t bits = (uint64_t)(exponent + 1023) << 52;
+    double power;
+    memcpy(&power, &bits, sizeof power);
+    return power;
+}
+
+static float finish(const TtTensorCore *core, double sum) {
+    if (core->output == TT_F16)
+        return (float)tt_float_value(TT_F16, tt_float_bits(TT_F16, sum, TT_ROUND_NEAREST_EVEN));
+    if (isnan(sum))
+        return NAN;
+    if (fabs(sum) >= 0x1p128)
+        return sum < 0 ? -INFINITY : INFINITY;
+    float nearest = (float)sum;
+    uint32_t bits;
+    memcpy(&bits, &nearest, sizeof bits);
+    bits -= fabs((double)nearest) > fabs(sum);
+    bits &= UINT32_MAX << (23 - core->result_bits);
+    memcpy(&nearest, &bits, sizeof bits);
+    return nearest;
+}
+
+enum { STRIP = 64 };
+
+// Every step in double is exact: a product has at most 22 bits, and the aligned terms are integers
+// below 2^27. Infinities and NaNs pass through it as the hardware treats them.
+TT_WITH_FMA
+static void add_strip(const TtTensorCore *core, const TtTensorBlock *block, size_t first,
+                      size_t width) {
+    int32_t largest[STRIP], lowest_c = core->output == TT_F16 ? -14 : -126;
+    double scale[STRIP], sum[STRIP];
+    float *c = block->accumulators + first;
+#pragma omp simd
+    for (size_t j = 0; j < width; j++) {
+        int32_t exponent = exponent_of(c[j], lowest_c);
+        largest[j] = exponent > core->lowest_exponent ? exponent : core->lowest_exponent;
+    }
+    for (size_t k = 0; k < block->depth; k++) {
+        const int32_t *row = block->b_exponents + k * block->stride + first;
+#pragma omp simd
+        for (size_t j = 0; j < width; j++) {
+            int32_t exponent = block->a_exponents[k] + row[j];
+            largest[j] = exponent > largest[j] ? exponent : largest[j];
+        }
+    }
+#pragma omp simd
+    for (size_t j = 0; j < width; j++) {
+        scale[j] = power_of_two(core->aligned_bits - largest[j]);
+        sum[j] = 0.0 + trunc(c[j] * scale[j]);
+    }
+    for (size_t k = 0; k < block->depth; k++) {
+        const float *row = block->b + k * block->stride + first;
+        double a = block->a[k];
+#pragma omp simd
+        for (size_t j = 0; j < width; j++)
+            sum[j] += trunc(a * row[j] * scale[j]);
+    }
+    for (size_t j = 0; j < width; j++)
+        c[j] = finish(core, sum[j] * power_of_two(largest[j] - core->aligned_bits));
+}
+
+void tt_tensor_core_block(const TtTensorCore *core, const TtTensorBlock *block) {
+    for (size_t first = 0; first < block->columns; first += STRIP)
+        add_strip(core, block, first,
+                  block->columns - first < STRIP ? block->columns - first : STRIP);
+}

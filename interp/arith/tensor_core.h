@@ -1,0 +1,35 @@
+// The dot product that NVIDIA's tensor cores compute. The model and its parameters are from Khattak
+// and Mikaitis, "Accurate Models of NVIDIA Tensor Cores" (doi:10.1145/3830409).
+#ifndef TT_INTERP_TENSOR_CORE_H
+#define TT_INTERP_TENSOR_CORE_H
+
+#include "interp/interp.h"
+
+typedef struct {
+    TtElement output;    // f32 or f16
+    int block;           // how many products are added at once
+    int aligned_bits;    // fraction bits that each term keeps, counted from the largest term
+    int result_bits;     // fraction bits that an f32 result keeps
+    int lowest_exponent; // that the terms are aligned to
+} TtTensorCore;
+
+// False if that GPU has no tensor-core instruction for these types.
+bool tt_tensor_core_find(TtArch arch, TtElement input, TtElement output, TtTensorCore *core);
+
+// An operand's exponent as the hardware sees it: a subnormal has its format's lowest. Zero is
+// given one so low that no product with it decides the alignment.
+enum { TT_EXPONENT_OF_ZERO = -10000 };
+int32_t tt_tensor_core_exponent(TtElement input, float value);
+
+// Adds one block of products to each of `columns` accumulators, which hold values of the output
+// type. `a` is a row's `depth` elements, and `b` has `depth` rows that lie `stride` apart.
+typedef struct {
+    const float *a, *b;
+    const int32_t *a_exponents, *b_exponents;
+    size_t depth, columns, stride;
+    float *accumulators;
+} TtTensorBlock;
+
+void tt_tensor_core_block(const TtTensorCore *core, const TtTensorBlock *block);
+
+#endif

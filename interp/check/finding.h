@@ -1,0 +1,21 @@
+// Recording a kernel's faults.
+#ifndef TT_INTERP_FINDING_H
+#define TT_INTERP_FINDING_H
+
+#include "interp/run/block.h"
+
+// Counts `count` more of a fault, and stops the block if its kind is an error. Returns the finding
+// if it is new, for the caller to describe, and otherwise NULL.
+TtFinding *tt_finding_add(TtBlock *block, TtFindingKind kind, const TtOp *op, const TtOp *other_op,
+                          uint64_t count);
+
+static inline void tt_finding_at_lane(TtFinding *finding, const TtType *shape, size_t lane) {
+    finding->lane = shape->rank > 0 ? (int64_t)lane : -1;
+    finding->lane_shape = shape->rank > 0 ? shape : NULL;
+}
+
+// Formats into one of a finding's arrays, in any locale.
+void tt_say(char *field, size_t size, const char *format, ...) TT_PRINTF(3, 4);
+#define TT_SAY(field, ...) tt_say((field), sizeof(field), __VA_ARGS__)
+
+#endif

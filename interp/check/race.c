@@ -1,0 +1,302 @@
+// Each granule of memory points at its history: a list of the accesses that a later one must be
+// ordered after. Lists share their tails and are never changed, so the many granules that a tile
+// covers share one list, which is checked once. A weak write is ordered after all of its history or
+// is a race, so it starts a new list.
+#include "interp/check/race.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "interp/check/finding.h"
+#include "interp/check/order.h"
+
+// Entries are numbered from 1 in order of time, and each link skips to an earlier one, or 0.
+typedef struct {
+    TtMoment moment;
+    uint32_t previous;
+    uint32_t last_write, last_plain; // these may name the entry itself
+} Entry;
+
+// What a history became at some moment.
+typedef struct {
+    TtMoment moment;
+    uint32_t before, after;
+    TtEffect effect;
+} Transition;
+
+enum { REMEMBERED_TRANSITIONS = 256 };
+
+struct TtRaces {
+    TtOrder order;
+    Entry *entries;
+    size_t count, capacity;
+    Transition transitions[REMEMBERED_TRANSITIONS];
+    // The current access.
+    const TtOp *op;
+    const TtType *shape;
+    int element_shift;
+    TtMoment moment;
+    uint32_t fresh;                   // the list that holds this access alone, once there is one
+    TtMoment last_acquired, released_after, released; // so that equal lanes share their work
+};
+
+TtRaces *tt_races_new(void) {
+    TtRaces *races = calloc(1, sizeof *races);
+    if (races && !TT_RESERVE(races->entries, races->capacity, 1)) {
+        free(races);
+        return NULL;
+    }
+    if (races)
+        races->count = 1;
+    return races;
+}
+
+void tt_races_free(TtRaces *races) {
+    if (!races)
+        return;
+    tt_order_free(&races->order);
+    free(races->entries);
+    free(races);
+}
+
+void tt_shadow_free(TtShadow *shadow) {
+    free(shadow->histories);
+    free(shadow->releases);
+    *shadow = (TtShadow){0};
+}
+
+static bool is_weak(const TtOp *op) {
+    return op->attributes.memory_order == TT_WEAK;
+}
+
+// An access that is not atomic with respect to other blocks.
+static bool is_plain(const TtOp *op) {
+    return is_weak(op) || op->attributes.scope == TT_SCOPE_BLOCK;
+}
+
+static bool has_order(const TtOp *op, TtMemoryOrder order) {
+    TtMemoryOrder own = op->attributes.memory_order;
+    return !is_plain(op) && (own == order || own == TT_ACQ_REL);
+}
+
+bool tt_acquires(const TtOp *op) {
+    return has_order(op, TT_ACQUIRE);
+}
+
+TtMoment tt_race_join(TtBlock *block, TtMoment a, TtMoment b) {
+    return tt_order_join(block, &block->run->races->order, a, b);
+}
+
+TtMoment tt_race_acquire(TtBlock *block, const TtAllocation *allocation, uint64_t place,
+                         TtMoment after) {
+    TtRaces *races = block->run->races;
+    const TtShadow *shadow = &allocation->shadow;
+    TtMoment released = shadow->releases ? shadow->releases[place >> shadow->shift] : 0;
+    if (released == 0 || released == races->last_acquired)
+        return after;
+    races->last_acquired = released;
+    return tt_race_join(block, after, released);
+}
+
+TtMoment tt_race_begin(TtBlock *block, const TtOp *op, const TtType *shape, TtElement element,
+                       TtMoment after) {
+    TtRaces *races = block->run->races;
+    races->op = op;
+    races->shape = shape;
+    races->element_shift = tt_is_nibble(element) ? 0 : 1 + __builtin_ctz(tt_format(element)->bytes);
+    races->moment = tt_order_access(block, &races->order, after, op);
+    races->fresh = races->last_acquired = races->released_after = 0;
+    races->released = races->moment;
+    return races->moment;
+}
+
+static size_t granule_count(const TtAllocation *allocation, int shift) {
+    return (2 * allocation->bytes >> shift) + 1;
+}
+
+static bool refine(TtBlock *block, uint32_t **cells, size_t count, int by) {
+    uint32_t *fine = tt_block_alloc(block, count, sizeof *fine);
+    for (size_t i = 0; fine && *cells && i < count; i++)
+        fine[i] = (*cells)[i >> by];
+    free(*cells);
+    *cells = fine;
+    return fine != NULL;
+}
+
+// Granules are as large as the smallest element that has been used there.
+static bool fit_granules(TtBlock *block, TtAllocation *allocation, int shift) {
+    TtShadow *shadow = &allocation->shadow;
+    if (shadow->histories && shadow->shift <= shift)
+        return true;
+    size_t count = granule_count(allocation, shift);
+    int by = shadow->shift - shift;
+    shadow->shift = shift;
+    return refine(block, &shadow->histories, count, by) &&
+           (!shadow->releases || refine(block, &shadow->releases, count, by));
+}
+
+static uint32_t add_entry(TtBlock *block, TtRaces *races, uint32_t previous, TtEffect effect) {
+    if (races->count == UINT32_MAX)
+        return tt_block_out_of_memory(block);
+    if (races->count == races->capacity &&
+        !tt_block_reserve(block, &races->entries, &races->capacity, races->count + 1, sizeof(Entry)))
+        return 0;
+    uint32_t id = (uint32_t)races->count++;
+    const Entry *tail = &races->entries[previous];
+    races->entries[id] = (Entry){races->moment, previous, effect & TT_WRITES ? id : tail->last_write,
+                                 is_plain(races->op) ? id : tail->last_plain};
+    return id;
+}
+
+// The latest entry, from `id` back, that writes if this only reads, and is plain if this is not.
+static uint32_t next_conflict(const TtRaces *races, uint32_t id, TtEffect effect) {
+    for (uint32_t from = 0; id != from;) {
+        from = id;
+        id = effect & TT_WRITES ? id : races->entries[id].last_write;
+        id = is_plain(races->op) ? id : races->entries[id].last_plain;
+    }
+    return id;
+}
+
+// One granule of the current access.
+typedef struct {
+    const TtAllocation *allocation;
+    uint64_t place;
+    size_t lane;
+    TtEffect effect;
+} Touch;
+
+static TtFinding *report(TtBlock *block, TtFindingKind kind, const Touch *touch, const TtOp *other) {
+    const TtRaces *races = block->run->races;
+    TtFinding *finding = tt_finding_add(block, kind, races->op, other, 1);
+    if (finding) {
+        tt_finding_at_lane(finding, races->shape, touch->lane);
+        finding->buffer = touch->allocation->buffer;
+    }
+    return finding;
+}
+
+static void report_race(TtBlock *block, const Touch *touch, uint32_t id) {
+    const TtRaces *races = block->run->races;
+    TtMoment moment = races->entries[id].moment;
+    const TtMomentNode *earlier = &races->order.nodes[moment];
+    const TtOp *other = block->run->ops[earlier->op_id];
+    TtFinding *finding = report(block, TT_FINDING_RACE, touch, other);
+    if (!finding)
+        return;
+    const char *own = touch->effect & TT_WRITES ? "write" : "read";
+    const char *theirs = races->entries[id].last_write == id ? "write" : "read";
+    bool same_block = earlier->block == block->linear_id;
+    uint64_t element = touch->place >> races->element_shift;
+    tt_block_coordinates(block->run->launch, earlier->block, finding->other_block);
+    if (moment == races->moment) {
+        finding->other_op = NULL;
+        TT_SAY(finding->message, "two lanes of this store write element %" PRIu64 " of `%s`",
+               element, touch->allocation->name);
+        TT_SAY(finding->hint, "mask the repeated lanes, or use an atomic");
+        return;
+    }
+    TT_SAY(finding->message, "this %s of element %" PRIu64 " of `%s` races with a %s by %s block",
+           own, element, touch->allocation->name, theirs, same_block ? "the same" : "another");
+    TT_SAY(finding->other_message, "the other access, a %s", theirs);
+    TT_SAY(finding->hint, "%s",
+           same_block ? "only tokens order a block's accesses: pass the first one's to the second"
+           : !is_weak(other) && !is_weak(races->op)
+               ? "atomics in different blocks need device scope"
+               : "give each block its own elements, use atomics, or order the blocks with a "
+                 "release and an acquire at device scope");
+}
+
+static bool check_history(TtBlock *block, TtRaces *races, const Touch *touch, uint32_t history) {
+    if ((touch->effect & TT_READS) && touch->allocation->uninitialised &&
+        races->entries[history].last_write == 0) {
+        TtFinding *finding = report(block, TT_FINDING_UNINITIALISED, touch, NULL);
+        if (finding) {
+            TT_SAY(finding->message, "element %" PRIu64 " of `%s` is read before anything wrote it",
+                   touch->place >> races->element_shift, touch->allocation->name);
+            TT_SAY(finding->hint, "write it first, or give the buffer initial values");
+        }
+        return false;
+    }
+    for (uint32_t id = next_conflict(races, history, touch->effect); id;
+         id = next_conflict(races, races->entries[id].previous, touch->effect)) {
+        TtMoment moment = races->entries[id].moment;
+        const TtMomentNode *earlier = &races->order.nodes[moment];
+        bool both_atomic = earlier->block == block->linear_id && !is_weak(races->op) &&
+                           !is_weak(block->run->ops[earlier->op_id]);
+        if (!both_atomic && (moment == races->moment ||
+                             !tt_order_precedes(block, &races->order, moment, races->moment))) {
+            report_race(block, touch, id);
+            return false;
+        }
+    }
+    return tt_running(block);
+}
+
+// The history after the current access, or 0 if the block has stopped.
+static uint32_t advance(TtBlock *block, TtRaces *races, const Touch *touch, uint32_t history) {
+    bool restarts = (touch->effect & TT_WRITES) && is_weak(races->op);
+    const Entry *head = &races->entries[history];
+    if (head->moment == races->moment && !restarts &&
+        (head->last_write == history || !(touch->effect & TT_WRITES)))
+        return history;
+    Transition *known = &races->transitions[history % REMEMBERED_TRANSITIONS];
+    if (known->moment == races->moment && known->before == history && known->effect == touch->effect)
+        return known->after;
+    if (!check_history(block, races, touch, history))
+        return 0;
+    if (restarts && !races->fresh)
+        races->fresh = add_entry(block, races, 0, touch->effect);
+    uint32_t after = restarts ? races->fresh : add_entry(block, races, history, touch->effect);
+    *known = (Transition){races->moment, history, after, touch->effect};
+    return after;
+}
+
+bool tt_race_touch(TtBlock *block, TtAllocation *allocation, uint64_t place, size_t count,
+                   size_t lane, TtEffect effect) {
+    TtRaces *races = block->run->races;
+    if (!allocation->shadowed)
+        return true;
+    // A buffer that is deliberately misaligned can hold elements at odd places.
+    int shift = __builtin_ctzll(place | UINT64_C(1) << races->element_shift);
+    if (!tt_running(block) || !fit_granules(block, allocation, shift))
+        return false;
+    shift = allocation->shadow.shift;
+    int split = races->element_shift - shift;
+    uint32_t *histories = allocation->shadow.histories + (place >> shift);
+    for (size_t i = 0, end = count << split; i < end;) {
+        uint32_t before = histories[i];
+        Touch touch = {allocation, place + (i << shift), lane + (i >> split), effect};
+        uint32_t after = advance(block, races, &touch, before);
+        if (!after)
+            return false;
+        for (; i < end && histories[i] == before; i++)
+            histories[i] = after;
+    }
+    return true;
+}
+
+bool tt_race_release(TtBlock *block, TtAllocation *allocation, uint64_t place, TtEffect effect) {
+    TtRaces *races = block->run->races;
+    TtShadow *shadow = &allocation->shadow;
+    bool releases = has_order(races->op, TT_RELEASE);
+    if (!shadow->histories || (!releases && !shadow->releases))
+        return true;
+    if (!shadow->releases &&
+        !refine(block, &shadow->releases, granule_count(allocation, shadow->shift), 0))
+        return false;
+    // An update carries on what was released before it; a store ends that.
+    TtMoment *cell = &shadow->releases[place >> shadow->shift];
+    TtMoment carried = effect == TT_UPDATES ? *cell : 0;
+    if (!releases) {
+        *cell = carried;
+    } else if (tt_acquires(races->op)) {
+        *cell = races->moment;
+    } else if (carried != races->released) {
+        if (carried != races->released_after)
+            races->released = tt_race_join(block, races->moment, carried);
+        races->released_after = carried;
+        *cell = races->released;
+    }
+    return tt_running(block);
+}

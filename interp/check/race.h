@@ -1,0 +1,37 @@
+// Finds data races and reads of uninitialised memory. Only used under `strict`.
+//
+// An access is announced in this order: tt_race_acquire for each lane if it acquires, tt_race_begin,
+// then tt_race_touch for what it reads or writes, and tt_race_release for each lane of an atomic or
+// ordered write. Places and lengths are in half-bytes. Those that return false have stopped the
+// block.
+#ifndef TT_INTERP_RACE_H
+#define TT_INTERP_RACE_H
+
+#include "interp/run/block.h"
+
+typedef struct TtRaces TtRaces;
+TtRaces *tt_races_new(void);
+void tt_races_free(TtRaces *races);
+void tt_shadow_free(TtShadow *shadow);
+
+TtMoment tt_race_join(TtBlock *block, TtMoment a, TtMoment b);
+
+// Whether the op takes part in synchronisation between blocks.
+bool tt_acquires(const TtOp *op);
+
+// `after`, joined with whatever has been released at that place.
+TtMoment tt_race_acquire(TtBlock *block, const TtAllocation *allocation, uint64_t place,
+                         TtMoment after);
+
+// Returns the access's moment, which is what its token holds.
+TtMoment tt_race_begin(TtBlock *block, const TtOp *op, const TtType *shape, TtElement element,
+                       TtMoment after);
+
+typedef enum { TT_READS = 1, TT_WRITES = 2, TT_UPDATES = TT_READS | TT_WRITES } TtEffect;
+
+// `count` neighbouring elements, which belong to the lanes from `lane` on.
+bool tt_race_touch(TtBlock *block, TtAllocation *allocation, uint64_t place, size_t count,
+                   size_t lane, TtEffect effect);
+bool tt_race_release(TtBlock *block, TtAllocation *allocation, uint64_t place, TtEffect effect);
+
+#endif

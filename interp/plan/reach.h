@@ -1,0 +1,23 @@
+// Which memory a launch might read and write, judged from its text and arguments alone.
+#ifndef TT_INTERP_REACH_H
+#define TT_INTERP_REACH_H
+
+#include "ir/core/launch.h"
+
+// A set of windows. All those from 63 up share the last bit.
+typedef uint64_t TtWindowSet;
+
+static inline TtWindowSet tt_window_set(uint64_t window) {
+    return UINT64_C(1) << (window < 63 ? window : 63);
+}
+
+typedef struct {
+    TtWindowSet read, written;
+    // It has atomics, ordered accesses, prints, allocas or stores of half a byte.
+    bool order_shows;
+} TtReach;
+
+// False if memory runs out.
+bool tt_reach(const TtLaunch *launch, TtReach *reach);
+
+#endif

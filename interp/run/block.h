@@ -1,0 +1,164 @@
+// The state of a running launch, and of one block in it.
+#ifndef TT_INTERP_BLOCK_H
+#define TT_INTERP_BLOCK_H
+
+#include "interp/plan/program.h"
+#include "interp/plan/reach.h"
+#include "interp/simd/simd.h"
+
+// Says that a lane is bad, why, and at which op it became so. 0 is a good lane, and of two marks
+// the greater is the graver.
+typedef uint32_t TtMark;
+enum { TT_MARK_OP_BITS = 28, TT_MOST_MARKED_OPS = (1 << TT_MARK_OP_BITS) - 1 };
+
+// A point in the happens-before order, which is what a token holds under `strict`. 0 is the start.
+typedef uint32_t TtMoment;
+
+// What any kind of view holds.
+typedef struct {
+    uint64_t size, stride;
+} TtAxis;
+
+typedef struct {
+    uint64_t base;
+    TtAxis axes[];
+} TtTensor;
+
+// For each granule of an allocation, who has touched it, and what an acquire of it learns.
+typedef struct {
+    uint32_t *histories;
+    TtMoment *releases; // NULL until something is released
+    int shift;          // a granule is 2^shift half-bytes
+} TtShadow;
+
+// A buffer, a global or an alloca.
+typedef struct {
+    uint8_t *data;
+    uint64_t base;
+    size_t bytes;
+    const char *name;
+    int buffer; // its index in the launch, or -1
+    bool is_constant, uninitialised, written;
+    bool shadowed;              // races and uninitialised reads are looked for
+    const TtAllocaPlan *alloca; // or NULL
+    TtMark *marks;              // for each byte; NULL while all are good
+    TtShadow shadow;
+} TtAllocation;
+
+typedef struct {
+    const TtLaunch *launch;
+    const TtRunOptions *options;
+    const TtSimd *simd;
+    TtRunResult *result;
+    TtError *error;
+    TtProgram program, literal_program; // the second is for observed blocks
+    TtReach reach;
+    TtAllocation *allocations; // by window, from window 1, without the allocas
+    size_t allocation_count;
+    const TtOp **ops;      // by id
+    uint64_t *stray_homes; // by op id: the window that an offset last led a pointer out of
+    struct TtRaces *races; // only under `strict`
+    size_t finding_capacity;
+    atomic_size_t bytes_taken;
+    double deadline; // 0 if there is none
+    uint64_t block_count;
+    TtArena arena;
+} TtRun;
+
+typedef enum {
+    TT_BLOCK_RUNNING,
+    TT_BLOCK_FINISHED,
+    TT_BLOCK_STUCK,    // in a loop that only another block can end
+    TT_BLOCK_YIELDING, // in a loop that may be waiting for another block
+    TT_BLOCK_FAULTED,  // at a finding that is an error
+    TT_BLOCK_FAILED,   // the run's error says why
+    TT_BLOCK_ABANDONED // it was speculative, and met something that it may not do
+} TtBlockStatus;
+
+// Stores that are held back until every earlier block's have been made.
+typedef struct TtStoreLog TtStoreLog;
+
+struct TtBlock {
+    uint8_t *frame;
+    bool careful;  // some lane has been bad, or it is observed
+    bool watching; // a loop wants to know whether stores change anything
+    bool observed;
+    bool speculative; // it may change nothing outside itself but its log
+    TtBlockStatus status;
+    const TtStep *next;
+    TtRun *run;
+    const TtProgram *program;
+    uint32_t id[3];
+    uint64_t linear_id;
+    uint64_t changes; // rises whenever it may have changed memory
+    int64_t budget;   // work left until it looks at the clock
+    // Bad lanes, made when first needed: a slot's marks start at its offset.
+    TtMark *marks;
+    bool *is_marked; // by slot id
+    TtAllocation *allocas;
+    TtStoreLog *log;
+    const TtOp *waiting_in; // the loop that it is stuck in
+    TtBlock *next_waiting;
+};
+
+static inline void *tt_at(const TtBlock *block, const TtSlot *slot) {
+    return block->frame + slot->offset;
+}
+
+static inline void *tt_scratch(const TtBlock *block) {
+    return block->frame + block->program->scratch_offset;
+}
+
+// A scalar's bits.
+static inline uint64_t tt_scalar(const TtBlock *block, const TtSlot *slot) {
+    const void *at = tt_at(block, slot);
+    return slot->bytes == 4   ? *(const uint32_t *)at
+           : slot->bytes == 8 ? *(const uint64_t *)at
+           : slot->bytes == 2 ? *(const uint16_t *)at
+                              : *(const uint8_t *)at;
+}
+
+static inline bool tt_running(const TtBlock *block) {
+    return block->status == TT_BLOCK_RUNNING;
+}
+
+// What a step returns when something that it called may have stopped the block.
+static inline const TtStep *tt_go_on(const TtBlock *block, const TtStep *next) {
+    return tt_running(block) ? next : NULL;
+}
+
+// A frame with the arguments in place and the prologue run. If the prologue met a fault, the status
+// is TT_BLOCK_ABANDONED. Returns NULL, and fills in the error, if memory runs out.
+TtBlock *tt_block_new(TtRun *run, const TtProgram *program, TtError *error);
+void tt_block_free(TtBlock *block);
+// Makes it the block with that linear id, at its first step.
+void tt_block_start(TtBlock *block, uint64_t linear_id);
+// Runs until the status is no longer TT_BLOCK_RUNNING.
+void tt_block_resume(TtBlock *block);
+void tt_block_coordinates(const TtLaunch *launch, uint64_t linear_id, uint32_t id[3]);
+
+// Zeroed memory that counts against `max_memory` until the launch ends. On failure the block stops.
+void *tt_block_alloc(TtBlock *block, size_t count, size_t item_size);
+// Likewise for a growing array; see tt_reserve.
+bool tt_block_reserve(TtBlock *block, void *array, size_t *capacity, size_t wanted,
+                      size_t item_size);
+bool tt_block_out_of_memory(TtBlock *block); // stops the block, and returns false
+
+// Accounts for work, and now and then looks for a timeout, which it blames on `op`, or an
+// interrupt. False if the block has stopped.
+bool tt_block_poll(TtBlock *block, const TtOp *op);
+static inline bool tt_block_spend(TtBlock *block, int64_t work, const TtOp *op) {
+    block->budget -= work;
+    return block->budget >= 0 || tt_block_poll(block, op);
+}
+
+// What lies in a window, or NULL.
+static inline TtAllocation *tt_allocation_in(const TtBlock *block, uint64_t window) {
+    size_t shared = block->run->allocation_count;
+    if (window - 1 < shared)
+        return &block->run->allocations[window - 1];
+    return window - 1 - shared < block->program->alloca_count ? &block->allocas[window - 1 - shared]
+                                                              : NULL;
+}
+
+#endif

@@ -1,0 +1,169 @@
+// Sets a launch up, has its blocks run, and hands over the result.
+#include "interp/interp.h"
+
+#include <fenv.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "interp/arith/elementary.h"
+#include "interp/check/race.h"
+#include "interp/run/schedule.h"
+#include "ir/base/clock.h"
+
+static const char *const arch_names[] = {"none", "a100", "ada", "h100", "b200"};
+
+const char *tt_arch_name(TtArch arch) {
+    return arch_names[arch];
+}
+
+bool tt_arch_named(const char *name, TtArch *arch) {
+    for (size_t i = TT_ARCH_A100; i < TT_COUNT(arch_names); i++) {
+        if (strcmp(name, arch_names[i]) == 0) {
+            *arch = (TtArch)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool place_global(TtRun *run, const TtGlobal *global, TtAllocation *allocation) {
+    TtElement element = global->type->element;
+    size_t count = global->type->count;
+    TtBuffer memory = {.element = element};
+    memory.bytes = tt_is_nibble(element) ? (count + 1) / 2 : count * tt_format(element)->bytes;
+    memory.data = TT_NEW(&run->arena, uint8_t, memory.bytes);
+    for (size_t i = 0; memory.data && i < count; i++)
+        tt_buffer_set(&memory, i,
+                      tt_element_get(element, global->value.data, global->value.count > 1 ? i : 0));
+    *allocation = (TtAllocation){
+        .data = memory.data,
+        .base = tt_window_middle(1 + run->launch->buffer_count + global->index),
+        .bytes = memory.bytes,
+        .name = global->name,
+        .buffer = -1,
+        .is_constant = global->is_constant,
+    };
+    return memory.data != NULL;
+}
+
+static bool place_memory(TtRun *run) {
+    const TtLaunch *launch = run->launch;
+    size_t count = launch->buffer_count + launch->module->global_count;
+    run->allocations = TT_NEW(&run->arena, TtAllocation, count);
+    if (!run->allocations)
+        return false;
+    run->allocation_count = count;
+    for (size_t i = 0; i < launch->buffer_count; i++) {
+        const TtBuffer *buffer = &launch->buffers[i];
+        run->allocations[i] = (TtAllocation){.data = buffer->data,
+                                             .base = tt_buffer_address(launch, i),
+                                             .bytes = buffer->bytes,
+                                             .name = buffer->name,
+                                             .buffer = (int)i,
+                                             .uninitialised = buffer->uninitialised};
+    }
+    for (const TtGlobal *global = launch->module->globals; global; global = global->next)
+        if (!place_global(run, global, &run->allocations[launch->buffer_count + global->index]))
+            return false;
+    // Memory that nothing writes can have no race.
+    for (size_t i = 0; run->options->strict && i < count; i++)
+        run->allocations[i].shadowed =
+            run->allocations[i].uninitialised || (run->reach.written & tt_window_set(1 + i));
+    return true;
+}
+
+static bool list_op(void *context, TtOp *op) {
+    ((const TtOp **)context)[op->id] = op;
+    return true;
+}
+
+static bool make_tables(TtRun *run) {
+    const TtLaunch *launch = run->launch;
+    run->ops = TT_NEW(&run->arena, const TtOp *, launch->entry->op_count);
+    run->stray_homes = TT_NEW(&run->arena, uint64_t, launch->entry->op_count);
+    run->result->buffers = calloc(launch->buffer_count + 1, sizeof(TtBufferState));
+    run->races = run->options->strict ? tt_races_new() : NULL;
+    if (!run->ops || !run->stray_homes || !run->result->buffers ||
+        (run->options->strict && !run->races) || !tt_reach(launch, &run->reach) ||
+        !place_memory(run))
+        return tt_fail_memory(run->error);
+    run->result->buffer_count = launch->buffer_count;
+    tt_region_walk(&launch->entry->body, list_op, (void *)run->ops);
+    return true;
+}
+
+// A fault belongs to the block and the moment in which its op runs, so invariant ops are hoisted
+// only if none of them has one.
+static bool plan_fastest(TtRun *run) {
+    if (!tt_program_build(&run->program, run->launch, run->options, TT_PLAN_HOISTED, run->error))
+        return false;
+    TtBlock *trial = tt_block_new(run, &run->program, run->error);
+    if (!trial)
+        return false;
+    bool clean = trial->status == TT_BLOCK_FINISHED;
+    tt_block_free(trial);
+    if (clean)
+        return true;
+    tt_program_free(&run->program);
+    return tt_program_build(&run->program, run->launch, run->options, TT_PLAN_IN_PLACE, run->error);
+}
+
+static bool plan(TtRun *run) {
+    const TtRunOptions *options = run->options;
+    bool all_literal = options->stop_at_nan || (options->observer && !options->observer->only_block);
+    if ((all_literal || options->observer) &&
+        !tt_program_build(&run->literal_program, run->launch, options, TT_PLAN_LITERAL, run->error))
+        return false;
+    return all_literal || plan_fastest(run);
+}
+
+static void finish(TtRun *run) {
+    for (size_t i = 0; i < run->allocation_count; i++) {
+        TtAllocation *allocation = &run->allocations[i];
+        if (i < run->result->buffer_count)
+            run->result->buffers[i] = (TtBufferState){allocation->written, allocation->marks};
+        else
+            free(allocation->marks);
+        tt_shadow_free(&allocation->shadow);
+    }
+    tt_races_free(run->races);
+    tt_program_free(&run->program);
+    tt_program_free(&run->literal_program);
+    tt_arena_free(&run->arena);
+}
+
+bool tt_interpret(const TtLaunch *launch, const TtRunOptions *options, TtRunResult *result,
+                  TtError *error) {
+    *result = (TtRunResult){0};
+    if (!tt_elementary_available())
+        return tt_fail(error, TT_UNSUPPORTED, "tiletest needs a processor with AVX2 and FMA");
+    if (!tt_vector_path_available(options->path))
+        return tt_fail(error, TT_BAD_INPUT, "this processor does not have that vector path");
+    if (!tt_launch_check(launch, error))
+        return false;
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    double start = tt_clock();
+    TtRun run = {.launch = launch,
+                 .options = options,
+                 .simd = tt_simd(options->path),
+                 .result = result,
+                 .error = error,
+                 .deadline = options->timeout > 0 ? start + options->timeout : 0,
+                 .block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2]};
+    bool ok = make_tables(&run) && plan(&run) && tt_run_in_turn(&run, tt_run_side_by_side(&run));
+    finish(&run);
+    result->seconds = tt_clock() - start;
+    fesetenv(&callers);
+    return ok;
+}
+
+void tt_run_result_free(TtRunResult *result) {
+    for (size_t i = 0; i < result->buffer_count; i++)
+        free(result->buffers[i].unspecified);
+    free(result->buffers);
+    free(result->findings);
+    tt_print_log_free(&result->prints);
+    *result = (TtRunResult){0};
+}

@@ -1,0 +1,113 @@
+// Blocks side by side, with exactly the results of running them in turn.
+//
+// This is tried only when no block can read what another writes. Each thread runs a batch of blocks
+// with their stores held in a log, and the logs are applied in the blocks' order. A batch that meets
+// a finding is thrown away, with every later one, and the serial schedule takes over from there.
+#include <fenv.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "interp/run/schedule.h"
+#include "interp/vary.h"
+
+enum { MOST_LOGGED_BYTES = 4 << 20, WORK_IN_A_BATCH = 1 << 18, BATCHES_IN_A_ROUND = 1 << 16 };
+
+// Each is followed by its bytes.
+typedef struct {
+    TtAllocation *allocation;
+    uint8_t *to;
+    size_t bytes;
+} Store;
+
+struct TtStoreLog {
+    uint8_t *data;
+    size_t length, capacity;
+};
+
+void tt_log_store(TtBlock *block, TtAllocation *allocation, uint8_t *to, const void *from,
+                  size_t bytes) {
+    TtStoreLog *log = block->log;
+    size_t end = log->length + sizeof(Store) + bytes;
+    if (end > MOST_LOGGED_BYTES || (end > log->capacity && !TT_RESERVE(log->data, log->capacity, end))) {
+        block->status = TT_BLOCK_ABANDONED;
+        return;
+    }
+    memcpy(log->data + log->length, &(Store){allocation, to, bytes}, sizeof(Store));
+    memcpy(log->data + log->length + sizeof(Store), from, bytes);
+    log->length = end;
+}
+
+static void apply(const TtStoreLog *log) {
+    Store store;
+    for (size_t at = 0; at < log->length; at += sizeof store + store.bytes) {
+        memcpy(&store, log->data + at, sizeof store);
+        memcpy(store.to, log->data + at + sizeof store, store.bytes);
+        store.allocation->written = true;
+    }
+}
+
+static bool run_batch(TtBlock *block, uint64_t first, uint64_t end) {
+    const TtRun *run = block->run;
+    block->log->length = 0;
+    for (uint64_t turn = first; turn < end; turn++) {
+        tt_block_start(block, tt_block_in_turn(&run->options->variation, turn, run->block_count));
+        if (tt_block_spend(block, block->program->work, NULL))
+            tt_block_resume(block);
+        if (block->status != TT_BLOCK_FINISHED)
+            return false;
+    }
+    return true;
+}
+
+typedef struct {
+    TtRun *run;
+    uint64_t batch_size;
+    uint64_t done; // blocks whose stores have been applied
+    atomic_bool given_up;
+} Team;
+
+// Every thread of the team runs this.
+static void share_batches(Team *team, uint64_t first, uint64_t batches) {
+    TtRun *run = team->run;
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    TtError ignored;
+    TtStoreLog log = {0};
+    TtBlock *block = tt_block_new(run, &run->program, &ignored);
+    if (block) {
+        block->speculative = true;
+        block->log = &log;
+    }
+#pragma omp for ordered schedule(dynamic)
+    for (uint64_t batch = 0; batch < batches; batch++) {
+        uint64_t start = first + batch * team->batch_size, left = run->block_count - start;
+        uint64_t end = start + (left < team->batch_size ? left : team->batch_size);
+        bool clean = block && !atomic_load(&team->given_up) && run_batch(block, start, end);
+#pragma omp ordered
+        if (clean && !atomic_load(&team->given_up)) {
+            apply(&log);
+            team->done = end;
+        } else {
+            atomic_store(&team->given_up, true);
+        }
+    }
+    tt_block_free(block);
+    free(log.data);
+    fesetenv(&callers);
+}
+
+uint64_t tt_run_side_by_side(TtRun *run) {
+    const TtRunOptions *options = run->options;
+    if (options->threads < 2 || run->block_count < 2 || options->strict || options->observer ||
+        options->stop_at_nan || run->reach.order_shows || (run->reach.read & run->reach.written))
+        return 0;
+    Team team = {run, 1 + WORK_IN_A_BATCH / (uint64_t)run->program.work, 0, false};
+    while (team.done < run->block_count && !atomic_load(&team.given_up)) {
+        uint64_t first = team.done, batches = (run->block_count - first - 1) / team.batch_size + 1;
+        batches = batches < BATCHES_IN_A_ROUND ? batches : BATCHES_IN_A_ROUND;
+#pragma omp parallel num_threads(batches < (uint64_t)options->threads ? (int)batches : options->threads)
+        share_batches(&team, first, batches);
+    }
+    return team.done;
+}

@@ -1,0 +1,22 @@
+// The inner loops, built for AVX2.
+#include "interp/simd/simd.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define PATH tt_simd_avx2
+#define TARGET __attribute__((target("avx2,fma,f16c")))
+#define SLEEF(name) Sleef_finz_##name##d4_u10avx2
+#define MATRIX_VECTORS 2
+
+typedef __m256 Floats;
+typedef __m256d Doubles;
+#define FMA_FLOATS _mm256_fmadd_ps
+#define FMA_DOUBLES _mm256_fmadd_pd
+#define SPLAT_FLOATS _mm256_set1_ps
+#define SPLAT_DOUBLES _mm256_set1_pd
+#define LOAD_HALVES(from) _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from)))
+#define STORE_HALVES(to, floats) _mm_storeu_si128((void *)(to), _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT))
+
+#include "interp/simd/loops.inc"
+#endif

@@ -1,0 +1,22 @@
+// The inner loops, built for AVX-512.
+#include "interp/simd/simd.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define PATH tt_simd_avx512
+#define TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,f16c")))
+#define SLEEF(name) Sleef_finz_##name##d8_u10avx512f
+#define MATRIX_VECTORS 4
+
+typedef __m512 Floats;
+typedef __m512d Doubles;
+#define FMA_FLOATS _mm512_fmadd_ps
+#define FMA_DOUBLES _mm512_fmadd_pd
+#define SPLAT_FLOATS _mm512_set1_ps
+#define SPLAT_DOUBLES _mm512_set1_pd
+#define LOAD_HALVES(from) _mm512_cvtph_ps(_mm256_loadu_si256((const void *)(from)))
+#define STORE_HALVES(to, floats) _mm256_storeu_si256((void *)(to), _mm512_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT))
+
+#include "interp/simd/loops.inc"
+#endif
