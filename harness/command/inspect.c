@@ -47,7 +47,8 @@ static TiletestStatus print_case(TiletestSession *session, const char *path, boo
     TtText text = {0};
     if (!first)
         tt_text_puts(&text, "// -----\n"); // how MLIR's tools separate modules
-    tt_text_write(&text, test->module, &(TtPrintOptions){.locations = session->options.locations});
+    TtPrintOptions options = {session->options.locations, session->options.renumber};
+    tt_text_write(&text, test->module, &options);
     close_case(test);
     return tt_print_text(&text);
 }

@@ -39,7 +39,7 @@ static bool read_element(TtReader *reader, Elements *elements, int depth) {
     if (!tt_mlir_literal_bits(reader, &literal, as, &bits))
         return false;
     append(reader, elements, bits);
-    return true;
+    return tt_mlir_has_room(reader);
 }
 
 static bool read_nested(TtReader *reader, Elements *elements, int depth) {

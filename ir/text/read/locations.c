@@ -55,7 +55,7 @@ static bool intern(TtReader *reader, const TtDebug *draft, const TtDebug **node)
     if (!slot)
         return tt_fail_memory(reader->error);
     *slot = added;
-    return true;
+    return tt_mlir_has_room(reader);
 }
 
 static bool read_name(TtReader *reader, const char **name) {

@@ -234,6 +234,8 @@ static bool fail_item(TtReader *reader, const TtLexeme *name) {
 
 static bool read_item(TtReader *reader, int depth) {
     TtLexeme name = tt_mlir_op_name(reader);
+    if (!tt_mlir_has_room(reader))
+        return false;
     if (depth == 0 && (name.kind == TT_LEX_ATTRIBUTE || name.kind == TT_LEX_TYPE))
         return tt_mlir_define_alias(reader);
     bool is_tile = tt_mlir_drop_dialect(&name);

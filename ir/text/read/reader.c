@@ -149,6 +149,13 @@ bool tt_mlir_deepen(TtReader *reader, int *depth) {
                         "this is nested more than %d deep, which is the limit", TT_MAX_NESTING);
 }
 
+bool tt_mlir_has_room(TtReader *reader) {
+    size_t mentions = reader->names.count + reader->operands.count + reader->types.count;
+    size_t bytes = reader->scratch.bytes + reader->bytes.length + mentions * sizeof(TtMention);
+    return tt_module_has_room(reader->module, bytes, 1, reader->error) ||
+           tt_error_locate(reader->error, &reader->module->source, tt_mlir_here(reader));
+}
+
 bool tt_mlir_drop_dialect(TtLexeme *token) {
     size_t sigil = token->kind == TT_LEX_TYPE || token->kind == TT_LEX_ATTRIBUTE;
     size_t length = sigil + strlen(TT_DIALECT);

@@ -144,6 +144,7 @@ typedef bool TtItemReader(TtReader *reader, void *context);
 bool tt_mlir_list(TtReader *reader, int open, int close, TtItemReader *item, void *context);
 bool tt_mlir_skip_angles(TtReader *reader); // `<`, anything, and the matching `>`
 bool tt_mlir_deepen(TtReader *reader, int *depth);
+bool tt_mlir_has_room(TtReader *reader); // the module and the reader are within the limit on memory
 // Drops `cuda_tile.`, `!cuda_tile.` or `#cuda_tile.` from the token, and says whether it had one.
 bool tt_mlir_drop_dialect(TtLexeme *token);
 // These return false.

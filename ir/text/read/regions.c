@@ -119,7 +119,7 @@ static bool read_own_syntax(TtReader *reader, TtDraft *draft) {
 
 static bool read_op(TtReader *reader, TtRegion *region) {
     size_t first_name = reader->names.count;
-    if (!read_result_names(reader))
+    if (!tt_mlir_has_room(reader) || !read_result_names(reader))
         return false;
     TtLexeme name = reader->lexer.token;
     TtOpKind kind = TT_OP_RETURN;

@@ -19,7 +19,7 @@ static TtTerm *add_item(TtReader *reader, Items *items) {
     *items->tail = item;
     items->tail = &item->next;
     items->owner->count++;
-    return item;
+    return tt_mlir_has_room(reader) ? item : NULL;
 }
 
 static bool read_list_item(TtReader *reader, void *items) {

@@ -7,7 +7,7 @@ bool tt_mlir_push(TtReader *reader, TtMentions *stack, TtMention mention) {
     if (!TT_RESERVE(stack->items, stack->capacity, stack->count + 1))
         return tt_fail_memory(reader->error);
     stack->items[stack->count++] = mention;
-    return true;
+    return tt_mlir_has_room(reader);
 }
 
 static bool expect_value(TtReader *reader, TtLexeme *token) {
