@@ -18,7 +18,7 @@ static const Definition uses[] = {
     {"kernel.tile", "run it and check its expectations"},
     {"--strict kernel.tile", "also look for races and bad lanes"},
     {"--diff kernel.tile", "say where the GPU's results diverge"},
-    {"--diff -j 8 --junit r.xml cases", "the same for a folder, as in CI"},
+    {"--diff --junit r.xml cases", "the same for a folder, as in CI"},
     {"--against DIR kernel.tile", "judge results saved as DIR/NAME.npy"},
     {"--init dump.tileirbc > k.tile", "make a case from a compiler's dump"},
     {"--print dump.tileirbc", "show bytecode as text"},

@@ -1,0 +1,395 @@
+// Launches on the caller's memory.
+#include <stdlib.h>
+#include <string.h>
+
+#include "harness/api/module.h"
+#include "harness/case/bind/signature.h"
+#include "harness/case/shape.h"
+#include "harness/case/write.h"
+#include "harness/run/run.h"
+
+// A buffer keeps the caller's address modulo this, which is what malloc guarantees. More would make
+// results depend on where the memory happens to be.
+enum { HOST_ALIGNMENT = 16 };
+
+// A pointer that is kept in a buffer.
+typedef struct {
+    size_t holder, position;
+    uint64_t address; // the interpreter's
+    uint64_t callers; // what the caller had there
+} Link;
+
+struct TiletestLaunch {
+    TtLaunch launch;
+    size_t buffer_capacity;
+    uint64_t *arguments;
+    bool *is_set;       // for each parameter
+    const char **types; // likewise
+    Link *links;
+    size_t link_count, link_capacity;
+    size_t *positions; // of the links, for the buffers to point into
+    size_t position_capacity;
+    TtError mistake; // the first
+    TtArena arena;
+};
+
+static uint32_t parameter_count(const TiletestLaunch *launch) {
+    return launch->launch.entry->body.argument_count;
+}
+
+static TtElement parameter_element(const TiletestLaunch *launch, size_t parameter) {
+    return launch->launch.entry->body.arguments[parameter].type->element;
+}
+
+// ---- Making one ----
+
+static bool describe_parameters(TiletestLaunch *launch, TtError *error) {
+    uint32_t count = parameter_count(launch);
+    launch->launch.arguments = launch->arguments = TT_NEW(&launch->arena, uint64_t, count);
+    launch->is_set = TT_NEW(&launch->arena, bool, count);
+    launch->types = TT_NEW(&launch->arena, const char *, count);
+    bool ok = launch->arguments && launch->is_set && launch->types;
+    TtText type = {0};
+    for (uint32_t i = 0; ok && i < count; i++) {
+        tt_text_clear(&type);
+        tt_parameter_print_type(&type, &launch->launch.entry->body.arguments[i]);
+        launch->types[i] = tt_arena_string(&launch->arena, tt_text_string(&type), type.length);
+        ok = launch->types[i] && !type.failed;
+    }
+    tt_text_free(&type);
+    return ok || tt_fail_memory(error);
+}
+
+TiletestLaunch *tiletest_launch_new(const TiletestModule *module, const char *entry, uint32_t x,
+                                    uint32_t y, uint32_t z, TiletestReport **failure) {
+    TtError error;
+    TiletestLaunch *launch = calloc(1, sizeof *launch);
+    if (!launch) {
+        tt_fail_memory(&error);
+        return tt_report_failure(failure, &error);
+    }
+    launch->launch = (TtLaunch){.module = module->ir, .grid = {x, y, z}};
+    launch->launch.entry = tt_entry_choose(module->ir, entry, &error);
+    if (!launch->launch.entry)
+        error.hint[0] = '\0'; // it speaks of case files
+    else if (tt_launch_check(&launch->launch, &error) && describe_parameters(launch, &error))
+        return launch;
+    tiletest_launch_free(launch);
+    return tt_report_failure(failure, &error);
+}
+
+const char *tiletest_launch_parameter(const TiletestLaunch *launch, size_t index) {
+    return index < parameter_count(launch) ? launch->types[index] : NULL;
+}
+
+void tiletest_launch_free(TiletestLaunch *launch) {
+    if (!launch)
+        return;
+    free(launch->launch.buffers);
+    free(launch->links);
+    free(launch->positions);
+    tt_arena_free(&launch->arena);
+    free(launch);
+}
+
+// ---- Arguments ----
+
+static bool is_sound(const TiletestLaunch *launch) {
+    return launch->mistake.status == TT_OK;
+}
+
+static bool make_buffer(TtBuffer *buffer, const char *type, size_t rank, const int64_t *shape,
+                        TtError *error) {
+    const char *name = buffer->name;
+    if (!tt_case_name_is_valid(name))
+        return tt_fail(error, TT_BAD_INPUT, "`%s` cannot name a buffer: use letters, digits and _",
+                       name);
+    if (!tt_element_named(type, strlen(type), &buffer->element))
+        return tt_fail(error, TT_BAD_INPUT, "buffer `%s` has the unknown type `%s`", name, type);
+    if (rank > TT_MAX_RANK)
+        return tt_fail(error, TT_BAD_INPUT, "buffer `%s` has more than %d axes", name, TT_MAX_RANK);
+    for (size_t axis = 0; axis < rank; axis++)
+        if (shape[axis] < 0)
+            return tt_fail(error, TT_BAD_INPUT, "buffer `%s` has a negative size", name);
+    if (!tt_buffer_set_shape(buffer, (int)rank, shape))
+        return tt_fail(error, TT_BAD_INPUT, "buffer `%s` is too large", name);
+    if (!buffer->data && buffer->bytes)
+        return tt_fail(error, TT_BAD_INPUT, "buffer `%s` has no memory", name);
+    return true;
+}
+
+size_t tiletest_launch_add_buffer(TiletestLaunch *launch, const char *name, const char *type,
+                                  size_t rank, const int64_t *shape, void *data) {
+    size_t index = launch->launch.buffer_count;
+    if (!is_sound(launch))
+        return index;
+    TtBuffer buffer = {
+        .name = tt_arena_string(&launch->arena, name, strlen(name)),
+        .argument = -1,
+        .data = data,
+        .skew = (uint32_t)((uintptr_t)data % HOST_ALIGNMENT),
+    };
+    if (!buffer.name || !TT_RESERVE(launch->launch.buffers, launch->buffer_capacity, index + 1)) {
+        tt_fail_memory(&launch->mistake);
+    } else if (make_buffer(&buffer, type, rank, shape, &launch->mistake)) {
+        // An empty buffer needs no memory, but memcpy wants an address all the same.
+        buffer.data = data ? data : (void *)launch;
+        launch->launch.buffers[launch->launch.buffer_count++] = buffer;
+    }
+    return index;
+}
+
+static bool claim_parameter(TiletestLaunch *launch, size_t parameter, bool as_pointer) {
+    const char *entry = launch->launch.entry->name;
+    if (!is_sound(launch))
+        return false;
+    if (parameter >= parameter_count(launch))
+        return tt_fail(&launch->mistake, TT_BAD_INPUT, "@%s has no parameter %zu: it takes %u",
+                       entry, parameter, parameter_count(launch));
+    if ((parameter_element(launch, parameter) == TT_PTR) != as_pointer)
+        return tt_fail(&launch->mistake, TT_BAD_INPUT, "parameter %zu of @%s is %s, not a %s",
+                       parameter, entry, launch->types[parameter],
+                       as_pointer ? "pointer" : "number");
+    launch->is_set[parameter] = true;
+    return true;
+}
+
+static bool check_buffer(TiletestLaunch *launch, size_t buffer) {
+    return buffer < launch->launch.buffer_count ||
+           tt_fail(&launch->mistake, TT_BAD_INPUT, "there is no buffer %zu", buffer);
+}
+
+static bool find_address(TiletestLaunch *launch, size_t buffer, int64_t offset, uint64_t *address) {
+    *address = 0;
+    if (buffer == TILETEST_NO_BUFFER)
+        return true;
+    if (!check_buffer(launch, buffer))
+        return false;
+    *address = tt_buffer_address(&launch->launch, buffer) + (uint64_t)offset;
+    return tt_window_of(*address) == 1 + buffer ||
+           tt_fail(&launch->mistake, TT_BAD_INPUT, "an offset of %lld bytes is too far from `%s`",
+                   (long long)offset, launch->launch.buffers[buffer].name);
+}
+
+void tiletest_launch_set_scalar(TiletestLaunch *launch, size_t parameter, uint64_t bits) {
+    if (!claim_parameter(launch, parameter, false))
+        return;
+    const TtFormat *format = tt_format(parameter_element(launch, parameter));
+    launch->arguments[parameter] =
+        bits & (UINT64_MAX >> (64 - format->bits - format->padding_bits));
+}
+
+void tiletest_launch_set_pointer(TiletestLaunch *launch, size_t parameter, size_t buffer,
+                                 int64_t offset) {
+    if (claim_parameter(launch, parameter, true))
+        find_address(launch, buffer, offset, &launch->arguments[parameter]);
+}
+
+void tiletest_launch_link(TiletestLaunch *launch, size_t holder, size_t position, size_t buffer,
+                          int64_t offset) {
+    Link link = {.holder = holder, .position = position};
+    if (!is_sound(launch) || !check_buffer(launch, holder) ||
+        !find_address(launch, buffer, offset, &link.address))
+        return;
+    const TtBuffer *memory = &launch->launch.buffers[holder];
+    if (position % sizeof link.address || position >= memory->bytes ||
+        memory->bytes - position < sizeof link.address)
+        tt_fail(&launch->mistake, TT_BAD_INPUT,
+                "a pointer at byte %zu of `%s` is misaligned, or outside its %zu bytes", position,
+                memory->name, memory->bytes);
+    else if (TT_RESERVE(launch->links, launch->link_capacity, launch->link_count + 1) &&
+             TT_RESERVE(launch->positions, launch->position_capacity, launch->link_count + 1))
+        launch->links[launch->link_count++] = link;
+    else
+        tt_fail_memory(&launch->mistake);
+}
+
+// ---- Checking the whole ----
+
+static int order(uintptr_t a, uintptr_t b) {
+    return (a > b) - (a < b);
+}
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const TtBuffer *)a)->name, ((const TtBuffer *)b)->name);
+}
+
+static int by_memory(const void *a, const void *b) {
+    return order((uintptr_t)((const TtBuffer *)a)->data, (uintptr_t)((const TtBuffer *)b)->data);
+}
+
+static int by_place(const void *a, const void *b) {
+    const Link *first = a, *second = b;
+    int holders = order(first->holder, second->holder);
+    return holders ? holders : order(first->position, second->position);
+}
+
+// Reorders the buffers.
+static bool check_apart(TtBuffer *buffers, size_t count, TtError *error) {
+    qsort(buffers, count, sizeof *buffers, by_name);
+    for (size_t i = 1; i < count; i++)
+        if (by_name(&buffers[i - 1], &buffers[i]) == 0)
+            return tt_fail(error, TT_BAD_INPUT, "two buffers are called `%s`", buffers[i].name);
+    qsort(buffers, count, sizeof *buffers, by_memory);
+    const TtBuffer *below = NULL;
+    for (const TtBuffer *buffer = buffers; buffer < buffers + count; buffer++) {
+        if (buffer->bytes == 0)
+            continue;
+        if (below && (uintptr_t)buffer->data - (uintptr_t)below->data < below->bytes) {
+            tt_fail(error, TT_BAD_INPUT, "buffers `%s` and `%s` overlap", below->name,
+                    buffer->name);
+            return tt_error_hint(error, "add the memory once, and point into it at two offsets");
+        }
+        below = buffer;
+    }
+    return true;
+}
+
+static bool check_whole(const TiletestLaunch *launch, TtError *error) {
+    const TtLaunch *whole = &launch->launch;
+    if (!is_sound(launch)) {
+        *error = launch->mistake;
+        return false;
+    }
+    for (uint32_t i = 0; i < parameter_count(launch); i++)
+        if (!launch->is_set[i])
+            return tt_fail(error, TT_BAD_INPUT, "parameter %u of @%s (%s) has no value", i,
+                           whole->entry->name, launch->types[i]);
+    TtArena scratch = {0};
+    TtBuffer *buffers =
+        tt_arena_copy(&scratch, whole->buffers, whole->buffer_count, sizeof *buffers);
+    bool ok = buffers ? check_apart(buffers, whole->buffer_count, error) : tt_fail_memory(error);
+    tt_arena_free(&scratch);
+    return ok && tt_launch_check(whole, error);
+}
+
+// The buffer that an address of the interpreter's belongs to, or NULL.
+static TtBuffer *buffer_at(const TiletestLaunch *launch, uint64_t address) {
+    uint64_t index = tt_window_of(address) - 1;
+    return index < launch->launch.buffer_count ? &launch->launch.buffers[index] : NULL;
+}
+
+// Tells each buffer which parameter points into it first, and where it holds pointers.
+static bool cross_reference(TiletestLaunch *launch, TtError *error) {
+    for (size_t i = 0; i < launch->launch.buffer_count; i++) {
+        launch->launch.buffers[i].argument = -1;
+        launch->launch.buffers[i].pointer_count = 0;
+    }
+    for (uint32_t i = parameter_count(launch); i-- > 0;) {
+        TtBuffer *buffer = buffer_at(launch, launch->arguments[i]);
+        if (buffer && parameter_element(launch, i) == TT_PTR)
+            buffer->argument = (int)i;
+    }
+    if (launch->link_count)
+        qsort(launch->links, launch->link_count, sizeof *launch->links, by_place);
+    for (size_t i = 0; i < launch->link_count; i++) {
+        const Link *link = &launch->links[i];
+        TtBuffer *holder = &launch->launch.buffers[link->holder];
+        if (i > 0 && by_place(link - 1, link) == 0)
+            return tt_fail(error, TT_BAD_INPUT, "byte %zu of `%s` is linked twice", link->position,
+                           holder->name);
+        launch->positions[i] = link->position;
+        if (holder->pointer_count++ == 0)
+            holder->pointers = &launch->positions[i];
+    }
+    return true;
+}
+
+// ---- Using one ----
+
+static uint8_t *slot_of(const TiletestLaunch *launch, const Link *link) {
+    return launch->launch.buffers[link->holder].data + link->position;
+}
+
+// Checks the launch, and puts the interpreter's addresses into the caller's memory.
+static bool enter(TiletestLaunch *launch, TtError *error) {
+    if (!check_whole(launch, error) || !cross_reference(launch, error))
+        return false;
+    for (size_t i = 0; i < launch->link_count; i++) {
+        Link *link = &launch->links[i];
+        link->callers = tt_element_get(TT_I64, slot_of(launch, link), 0);
+        tt_element_set(TT_I64, slot_of(launch, link), 0, link->address);
+    }
+    return true;
+}
+
+static void leave(TiletestLaunch *launch) {
+    for (size_t i = 0; i < launch->link_count; i++) {
+        const Link *link = &launch->links[i];
+        uint64_t word = tt_element_get(TT_I64, slot_of(launch, link), 0);
+        const TtBuffer *target = buffer_at(launch, word);
+        if (word == link->address)
+            word = link->callers;
+        else if (target)
+            word += (uintptr_t)target->data -
+                    tt_buffer_address(&launch->launch, (size_t)(target - launch->launch.buffers));
+        tt_element_set(TT_I64, slot_of(launch, link), 0, word);
+    }
+}
+
+// Results hold another machine's addresses, so those that hold any are copied, with ours put in.
+static const void *const *relocate(const TiletestLaunch *launch, const void *const *results,
+                                   TtArena *arena) {
+    const void **given = TT_NEW(arena, const void *, launch->launch.buffer_count);
+    for (size_t i = 0; given && results && i < launch->launch.buffer_count; i++) {
+        const TtBuffer *buffer = &launch->launch.buffers[i];
+        given[i] = results[i];
+        if (!results[i] || buffer->pointer_count == 0)
+            continue;
+        uint8_t *copy = tt_arena_copy(arena, results[i], buffer->bytes, 1);
+        if (!copy)
+            return NULL;
+        for (size_t j = 0; j < buffer->pointer_count; j++)
+            memcpy(copy + buffer->pointers[j], buffer->data + buffer->pointers[j],
+                   sizeof(uint64_t));
+        given[i] = copy;
+    }
+    return given;
+}
+
+static TiletestReport *run(TiletestLaunch *launch, TiletestSession *session, bool judging,
+                           const void *const *results) {
+    TtJob job = {
+        .session = session,
+        .options = &session->options,
+        .launch = &launch->launch,
+        .path = launch->launch.module->source.path,
+    };
+    TtError error;
+    if (!enter(launch, &error))
+        return tt_job_fail(&job, &error);
+    TtArena scratch = {0};
+    job.given = judging ? relocate(launch, results, &scratch) : NULL;
+    TiletestReport *report = judging && !job.given ? NULL : tt_job_run(&job);
+    tt_arena_free(&scratch);
+    leave(launch);
+    return report;
+}
+
+TiletestReport *tiletest_launch_run(TiletestLaunch *launch, TiletestSession *session) {
+    return run(launch, session, false, NULL);
+}
+
+TiletestReport *tiletest_launch_judge(TiletestLaunch *launch, TiletestSession *session,
+                                      const void *const *results) {
+    return run(launch, session, true, results);
+}
+
+TiletestReport *tiletest_launch_save(TiletestLaunch *launch, const TiletestSession *session,
+                                     const char *folder, const char *comment) {
+    TtError error;
+    if (!enter(launch, &error))
+        return tt_report_of_error(&error);
+    // The launch has its own entry and grid, and the case may go to another processor.
+    TtOptions kept = session->options;
+    kept.origin[TT_OPTION_entry] = kept.origin[TT_OPTION_grid] = TT_UNSET;
+    kept.origin[TT_OPTION_vector_path] = TT_UNSET;
+    TtText words = {0};
+    tt_options_write(&words, &kept, TT_TRAIT_IN_FILE, TT_TRAIT_NOT_REPEATED, NULL);
+    TtCaseNotes notes = {.comment = comment, .options = words.data};
+    bool ok = words.failed ? tt_fail_memory(&error)
+                           : tt_case_write_folder(folder, &launch->launch, &notes, &error);
+    tt_text_free(&words);
+    leave(launch);
+    return ok ? tt_report_finish(tt_report_new()) : tt_report_of_error(&error);
+}
