@@ -18,7 +18,7 @@ typedef enum { TT_DIALECT_METAL, TT_DIALECT_CUDA, TT_DIALECT_OPENCL } TtDialect;
 
 // Zeroed options are the defaults.
 typedef struct {
-    size_t group_memory; // bytes of threadgroup memory that tiles may take; 0 is 32 KB
+    size_t group_memory; // bytes of threadgroup memory that tiles may take: 32 KB at most, and if 0
     // What an OpenCL device lacks. Metal always lacks both, and CUDA neither.
     bool no_f64, no_64_bit_atomics;
 } TtGenerateOptions;
@@ -31,13 +31,14 @@ typedef struct {
 
     // The rest is for the image.
     TtDialect dialect;
-    size_t scratch;      // bytes of the image that each running block needs for itself
-    size_t print_bytes;  // of one record from each print_tko
-    bool prints_in_loop; // so it may write more
-    const TtOp *wait;    // a loop that may wait for another block, or NULL
+    size_t scratch;            // bytes of the image that each running block needs for itself
+    size_t print_bytes;        // of one record from each print_tko
+    bool prints_in_loop;       // so it may write more
+    const TtOp *wait;          // a loop that may wait for another block, or NULL
+    const TtOp *one_at_a_time; // the op for whose sake blocks must not run side by side, or NULL
     struct TtAllocaPlace {
         size_t offset, bytes; // within a block's scratch
-    } *allocas;
+    } * allocas;
     size_t alloca_count;
 } TtKernel;
 

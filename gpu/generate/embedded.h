@@ -1,0 +1,14 @@
+// Source files that the build turns into strings, with embed.sh.
+#ifndef TT_GPU_EMBEDDED_H
+#define TT_GPU_EMBEDDED_H
+
+// gpu/generate/prelude
+extern const char tt_embedded_dialect_metal[], tt_embedded_dialect_cu[], tt_embedded_dialect_cl[];
+extern const char tt_embedded_layout_h[];
+extern const char tt_embedded_integers_inc[], tt_embedded_floats_inc[], tt_embedded_memory_inc[];
+
+// gpu/emulate/compat
+extern const char tt_embedded_thread_h[], tt_embedded_common_hpp[];
+extern const char tt_embedded_metal_hpp[], tt_embedded_cuda_hpp[];
+
+#endif

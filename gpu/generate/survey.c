@@ -1,0 +1,156 @@
+#include "gpu/generate/survey.h"
+
+#include "gpu/generate/prelude/layout.h"
+
+// A step counts its lanes, and a print its words, in 32 bits.
+#define MAX_ALLOCA_BYTES ((size_t)1 << 32)
+#define MAX_RECORD_BYTES ((size_t)1 << 32)
+
+typedef struct {
+    const TtModule *module;
+    const TtGenerateOptions *options;
+    TtSurvey *survey;
+    TtError *error;
+    size_t alloca_capacity;
+    const TtOp *signal; // an op whose result may say that another block's stores can be read
+} Walk;
+
+bool tt_is_load(const TtOp *op) {
+    return op->kind == TT_OP_LOAD_PTR_TKO || op->kind == TT_OP_LOAD_VIEW_TKO;
+}
+
+const TtType *tt_accessed_tile(const TtOp *op) {
+    switch (op->kind) {
+    case TT_OP_STORE_VIEW_TKO: return op->operands[0]->type;
+    case TT_OP_STORE_PTR_TKO:
+    case TT_OP_ATOMIC_RED_VIEW_TKO: return tt_op_operand(op, "value")->type;
+    default: return op->results[0].type;
+    }
+}
+
+size_t tt_padded_bytes(TtElement element, size_t count) {
+    return (count * tt_format(element)->bytes + 7) / 8 * 8;
+}
+
+size_t tt_print_record_bytes(const TtOp *op) {
+    TtOperands tiles = tt_op_operands(op, "args");
+    size_t bytes = sizeof(uint64_t) * TT_RECORD_WORDS;
+    for (uint32_t n = 0; n < tiles.count; n++)
+        bytes += tt_padded_bytes(tiles.values[n]->type->element, tiles.values[n]->type->count);
+    return bytes;
+}
+
+static bool refuse(const Walk *walk, const TtOp *op, const char *what) {
+    static const char *const devices[] = {"Metal", "CUDA C", "this OpenCL device"};
+    tt_fail(walk->error, TT_UNSUPPORTED, "`%s` needs %s, which %s does not have",
+            tt_op_info(op->kind)->name, what, devices[walk->survey->kernel->dialect]);
+    return tt_error_at_op(walk->error, walk->module, op);
+}
+
+static bool is_f64_tile(const TtValue *value) {
+    return value->type->kind == TT_TILE && value->type->element == TT_F64;
+}
+
+static bool is_atomic(const TtOp *op) {
+    return tt_op_info(op->kind)->op_class == TT_CLASS_MEMORY &&
+           op->attributes.memory_order != TT_WEAK;
+}
+
+static bool check_support(const Walk *walk, const TtOp *op) {
+    bool metal = walk->survey->kernel->dialect == TT_DIALECT_METAL, f64 = false;
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        f64 |= is_f64_tile(op->operands[i]);
+    for (uint32_t i = 0; i < op->result_count; i++)
+        f64 |= is_f64_tile(&op->results[i]);
+    if (f64 && (metal || walk->options->no_f64))
+        return refuse(walk, op, "f64");
+    if (is_atomic(op) && tt_format(tt_accessed_tile(op)->element)->bytes == 8 &&
+        (metal || walk->options->no_64_bit_atomics))
+        return refuse(walk, op, "64-bit atomics");
+    return true;
+}
+
+static bool add_alloca(Walk *walk, const TtOp *op) {
+    TtKernel *kernel = walk->survey->kernel;
+    TtElement element = op->results[0].type->pointee;
+    size_t count = (size_t)op->attributes.num_elem, bytes = 0;
+    if (!tt_size_mul(count, tt_format(element)->bytes, &bytes) || bytes > MAX_ALLOCA_BYTES)
+        return refuse(walk, op, "more than 4 GB for one block");
+    if (!TT_RESERVE(kernel->allocas, walk->alloca_capacity, kernel->alloca_count + 1))
+        return tt_fail_memory(walk->error);
+    kernel->allocas[kernel->alloca_count++] = (struct TtAllocaPlace){kernel->scratch, bytes};
+    kernel->scratch += tt_padded_bytes(element, count);
+    return true;
+}
+
+static bool add_print(const Walk *walk, const TtOp *op) {
+    if (tt_print_record_bytes(op) > MAX_RECORD_BYTES)
+        return refuse(walk, op, "room for more than 4 GB");
+    walk->survey->kernel->print_bytes += tt_print_record_bytes(op);
+    return true;
+}
+
+static bool note_uses(void *context, TtOp *op) {
+    const TtSurvey *survey = context;
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        survey->is_used[op->operands[i]->id] = true;
+    return true;
+}
+
+static bool observes_others(const TtSurvey *survey, const TtOp *op) {
+    return is_atomic(op) && op->result_count == 2 && survey->is_used[op->results[0].id];
+}
+
+// These two end a walk at the op that they look for.
+static bool does_not_observe(void *survey, TtOp *op) {
+    return !observes_others(survey, op);
+}
+
+static bool does_not_print(void *context, TtOp *op) {
+    (void)context;
+    return op->kind != TT_OP_PRINT_TKO;
+}
+
+// Metal and OpenCL promise neither that a running block makes progress while another spins, nor
+// that it sees another's plain stores. Between dispatches both hold.
+static void note_signals(Walk *walk, const TtOp *op) {
+    TtSurvey *survey = walk->survey;
+    TtKernel *kernel = survey->kernel;
+    if (op->kind == TT_OP_LOOP && !tt_region_walk(&op->regions[0], does_not_observe, survey)) {
+        survey->may_wait[op->id] = true;
+        kernel->wait = kernel->wait ? kernel->wait : op;
+    }
+    bool uses_signal = walk->signal && tt_is_load(op) && !is_atomic(op);
+    if ((kernel->wait || uses_signal) && kernel->dialect != TT_DIALECT_CUDA &&
+        !kernel->one_at_a_time)
+        kernel->one_at_a_time = kernel->wait ? kernel->wait : walk->signal;
+    TtMemoryOrder order = op->attributes.memory_order;
+    if (observes_others(survey, op) && (order == TT_ACQUIRE || order == TT_ACQ_REL))
+        walk->signal = op;
+}
+
+static bool visit(void *context, TtOp *op) {
+    Walk *walk = context;
+    note_signals(walk, op);
+    if (op->kind == TT_OP_FOR || op->kind == TT_OP_LOOP)
+        walk->survey->kernel->prints_in_loop |=
+            !tt_region_walk(&op->regions[0], does_not_print, NULL);
+    return check_support(walk, op) && (op->kind != TT_OP_ALLOCA || add_alloca(walk, op)) &&
+           (op->kind != TT_OP_PRINT_TKO || add_print(walk, op));
+}
+
+bool tt_survey(const TtModule *module, const TtEntry *entry, const TtGenerateOptions *options,
+               TtArena *arena, TtSurvey *survey, TtError *error) {
+    for (uint32_t n = 0; n < entry->body.argument_count; n++)
+        if (entry->body.arguments[n].type->kind != TT_TILE) {
+            tt_fail(error, TT_UNSUPPORTED, "parameter %u is not a scalar or a pointer", n);
+            return tt_error_locate(error, &module->source, entry->position);
+        }
+    survey->is_used = TT_NEW(arena, bool, entry->value_count);
+    survey->may_wait = TT_NEW(arena, bool, entry->op_count);
+    if (!survey->is_used || !survey->may_wait)
+        return tt_fail_memory(error);
+    tt_region_walk(&entry->body, note_uses, survey);
+    Walk walk = {.module = module, .options = options, .survey = survey, .error = error};
+    return tt_region_walk(&entry->body, visit, &walk);
+}
