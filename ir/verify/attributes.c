@@ -1,5 +1,4 @@
 // That attributes are well formed, whichever op has them.
-#include <stdlib.h>
 #include <string.h>
 
 #include "ir/verify/checker.h"
@@ -33,47 +32,37 @@ bool tt_check_constant(TtChecker *c, const TtType *type, TtConstant value) {
     return true;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-// Sorts the keys of a dictionary to see that each is there, and only once.
-static bool check_keys(TtChecker *c, const char **keys, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!keys[i] || !keys[i][0])
-            return tt_reject(c, "an optimisation hint has no name");
-    qsort((void *)keys, count, sizeof *keys, compare_names);
-    for (size_t i = 1; i < count; i++)
-        if (strcmp(keys[i - 1], keys[i]) == 0)
-            return tt_reject(c, "the optimisation hints name `%s` twice", keys[i]);
+static bool add_key(TtChecker *c, TtMap *keys, const char *key) {
+    if (!key || !key[0])
+        return tt_reject(c, "an optimisation hint has no name");
+    void **slot = tt_map_put(keys, key, strlen(key));
+    if (!slot)
+        return tt_fail_memory(c->error);
+    if (*slot)
+        return tt_reject(c, "the optimisation hints name `%s` twice", key);
+    *slot = keys;
     return true;
 }
 
 static bool check_hint_group(TtChecker *c, const TtHintGroup *group) {
-    const char **keys = TT_NEW(&c->arena, const char *, group->count);
-    if (!keys)
-        return tt_fail_memory(c->error);
-    for (size_t i = 0; i < group->count; i++) {
-        keys[i] = group->hints[i].name;
-        if (!tt_check_scalar(c, group->hints[i].value))
-            return false;
-    }
-    return check_keys(c, keys, group->count);
+    TtMap keys = {0};
+    bool valid = true;
+    for (size_t i = 0; valid && i < group->count; i++)
+        valid =
+            add_key(c, &keys, group->hints[i].name) && tt_check_scalar(c, group->hints[i].value);
+    tt_map_free(&keys);
+    return valid;
 }
 
 // As in NVIDIA's tools since 13.3, a hint that is unknown or out of range is not an error.
 bool tt_check_hints(TtChecker *c, const TtHints *hints) {
-    if (!hints)
-        return true;
-    const char **keys = TT_NEW(&c->arena, const char *, hints->count);
-    if (!keys)
-        return tt_fail_memory(c->error);
-    for (size_t i = 0; i < hints->count; i++) {
-        keys[i] = hints->groups[i].architecture;
-        if (!check_hint_group(c, &hints->groups[i]))
-            return false;
-    }
-    return check_keys(c, keys, hints->count);
+    TtMap keys = {0};
+    bool valid = true;
+    for (size_t i = 0; valid && hints && i < hints->count; i++)
+        valid = add_key(c, &keys, hints->groups[i].architecture) &&
+                check_hint_group(c, &hints->groups[i]);
+    tt_map_free(&keys);
+    return valid;
 }
 
 static bool is_present(const TtAttributes *attributes, TtAttributeKind kind) {

@@ -5,6 +5,7 @@
 #ifndef TT_IR_VERIFY_CHECKER_H
 #define TT_IR_VERIFY_CHECKER_H
 
+#include "ir/base/map.h"
 #include "ir/verify/verify.h"
 
 // A set of element types, with a bit for each TtElement.
@@ -38,13 +39,6 @@ typedef struct {
 } TtDefinition;
 
 typedef struct {
-    const char *name;
-    const TtGlobal *global; // one of these two
-    const TtEntry *entry;
-    size_t order; // of declaration
-} TtSymbol;
-
-typedef struct {
     const TtModule *module;
     TtError *error;
     // What a failure is blamed on: the op if there is one, else the global, else the entry.
@@ -56,8 +50,7 @@ typedef struct {
     TtDebugFacts *debug;        // by id
     TtDefinition *values;       // by id
     bool *ops_seen;             // by id
-    TtSymbol *symbols;          // sorted by name
-    size_t symbol_count;
+    TtMap globals, entries;     // by name
     TtArena arena;
 } TtChecker;
 
@@ -108,9 +101,6 @@ bool tt_check_hints(TtChecker *c, const TtHints *hints);
 bool tt_check_global_location(TtChecker *c);
 bool tt_check_entry_location(TtChecker *c);
 bool tt_check_op_location(TtChecker *c);
-
-// module.c
-const TtGlobal *tt_find_global(const TtChecker *c, const char *name);
 
 // structure.c
 bool tt_check_body(TtChecker *c);

@@ -1,53 +1,19 @@
 // The module's symbols, globals and entries.
-#include <stdlib.h>
 #include <string.h>
 
 #include "ir/verify/checker.h"
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(((const TtSymbol *)a)->name, ((const TtSymbol *)b)->name);
-}
-
-static int compare_symbols(const void *a, const void *b) {
-    size_t first = ((const TtSymbol *)a)->order;
-    size_t second = ((const TtSymbol *)b)->order;
-    int by_name = compare_names(a, b);
-    return by_name ? by_name : (first > second) - (first < second);
-}
-
-const TtGlobal *tt_find_global(const TtChecker *c, const char *name) {
-    const TtSymbol key = {.name = name};
-    const TtSymbol *found = bsearch(&key, c->symbols, c->symbol_count, sizeof key, compare_names);
-    return found ? found->global : NULL;
-}
-
-static bool collect_symbols(TtChecker *c) {
-    const TtModule *module = c->module;
-    size_t count = 0;
-    const TtGlobal *global = module->globals;
-    for (; global && global->index == count && count < module->global_count;
-         global = global->next, count++)
-        c->symbols[count] = (TtSymbol){.name = global->name, .global = global, .order = count};
-    const TtEntry *entry = module->entries;
-    for (; entry && count < c->symbol_count; entry = entry->next, count++)
-        c->symbols[count] = (TtSymbol){.name = entry->name, .entry = entry, .order = count};
-    return (!global && !entry && count == c->symbol_count) ||
-           TT_BUG(c->error, "a module miscounts its globals or entries");
-}
-
-static bool check_symbols(TtChecker *c) {
-    if (!collect_symbols(c))
-        return false;
-    qsort(c->symbols, c->symbol_count, sizeof *c->symbols, compare_symbols);
-    for (size_t i = 0; i < c->symbol_count; i++) {
-        const TtSymbol *symbol = &c->symbols[i];
-        c->global = symbol->global;
-        c->entry = symbol->entry;
-        if (!symbol->name[0])
-            return tt_reject(c, "its name is empty");
-        if (i > 0 && compare_names(symbol - 1, symbol) == 0)
-            return tt_reject(c, "another global or entry has the same name");
-    }
+// Globals come first, so a name that is also a global's is blamed on the entry.
+static bool declare(TtChecker *c, TtMap *symbols, const char *name, void *symbol) {
+    size_t length = strlen(name);
+    if (length == 0)
+        return tt_reject(c, "its name is empty");
+    if (tt_map_get(&c->globals, name, length) || tt_map_get(&c->entries, name, length))
+        return tt_reject(c, "another global or entry has the same name");
+    void **slot = tt_map_put(symbols, name, length);
+    if (!slot)
+        return tt_fail_memory(c->error);
+    *slot = symbol;
     return true;
 }
 
@@ -76,26 +42,32 @@ static bool check_entry(TtChecker *c) {
 
 static bool check_module(TtChecker *c) {
     const TtModule *module = c->module;
-    c->symbol_count = (size_t)module->global_count + module->entry_count;
-    c->symbols = TT_NEW(&c->arena, TtSymbol, c->symbol_count);
     c->valid_types = TT_NEW(&c->arena, const TtType *, module->types.count);
     c->debug = TT_NEW(&c->arena, TtDebugFacts, module->debug_count);
-    if (!c->symbols || !c->valid_types || !c->debug)
+    if (!c->valid_types || !c->debug)
         return tt_fail_memory(c->error);
-    if (!check_symbols(c))
-        return false;
-    for (c->global = module->globals; c->global; c->global = c->global->next)
-        if (!check_global(c))
+    for (TtGlobal *global = module->globals; global; global = global->next) {
+        c->global = global;
+        if (global->index != c->globals.count)
+            return TT_BUG(c->error, "the globals of a module are not numbered in order");
+        if (!declare(c, &c->globals, global->name, global) || !check_global(c))
             return false;
-    for (c->entry = module->entries; c->entry; c->entry = c->entry->next)
-        if (!check_entry(c))
+    }
+    c->global = NULL;
+    for (TtEntry *entry = module->entries; entry; entry = entry->next) {
+        c->entry = entry;
+        if (!declare(c, &c->entries, entry->name, entry) || !check_entry(c))
             return false;
-    return true;
+    }
+    return (c->globals.count == module->global_count && c->entries.count == module->entry_count) ||
+           TT_BUG(c->error, "a module miscounts its globals or entries");
 }
 
 bool tt_verify(const TtModule *module, TtError *error) {
     TtChecker checker = {.module = module, .error = error};
     bool valid = check_module(&checker);
+    tt_map_free(&checker.globals);
+    tt_map_free(&checker.entries);
     tt_arena_free(&checker.arena);
     return valid;
 }

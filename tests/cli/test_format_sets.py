@@ -33,8 +33,7 @@ def print_each(tiletest, paths, *options):
     """Returns the text of each module, from one run of the command."""
     output = tiletest("--print", *options, *paths).stdout
     modules = re.split(r"(?m)^(?=cuda_tile\.module )", output)[1:]
-    assert len(modules) == len(paths)
-    return dict(zip(paths, modules))
+    return dict(zip(paths, modules, strict=True))
 
 
 def without_names(text):

@@ -1,10 +1,14 @@
-// Any bytes are refused with a message, or make a module that survives being written and read.
+// Any bytes are refused with a message, or make a module that survives bytecode and text.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "ir/bytecode/bytecode.h"
+#include "ir/load.h"
+#include "ir/text/text.h"
 #include "ir/verify/verify.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length);
 
 static void require(bool holds, const char *what, const TtError *error) {
     if (holds)
@@ -40,11 +44,23 @@ static void round_trip(const TtModule *module, TtVersion version) {
     tt_text_free(&second);
 }
 
+static void read_as_text(const TtModule *module) {
+    TtError error = {0};
+    TtText text = {0};
+    tt_text_write(&text, module, &(TtPrintOptions){.locations = true});
+    TtModule *again = tt_module_load("printed", text.data, text.length, &error);
+    require(again, text.data, &error);
+    tt_module_free(again);
+    tt_text_free(&text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length) {
     TtError error = {0};
     TtModule *module = load(data, length, &error);
     for (TtVersion version = TT_V13_1; module && version <= TT_NEWEST; version++)
         round_trip(module, version);
+    if (module)
+        read_as_text(module);
     tt_module_free(module);
     return 0;
 }

@@ -85,6 +85,34 @@ static int compare_groups(const void *a, const void *b) {
     return strcmp(((const TtHintGroup *)a)->architecture, ((const TtHintGroup *)b)->architecture);
 }
 
+// A hint may be any attribute, but one that is no number or string means nothing to any tool.
+static void skip_attribute(TtCursor *cursor, uint64_t tag, int depth) {
+    if (tag == TT_TAG_TYPE || tag == TT_TAG_STRING) {
+        tt_bc_varint(cursor, UINT64_MAX, "an index");
+    } else if ((tag == TT_TAG_ARRAY || tag == TT_TAG_DICTIONARY) && depth < TT_MAX_NESTING) {
+        for (uint32_t left = tt_bc_count(cursor, 2); left > 0 && !cursor->reader->failed; left--) {
+            if (tag == TT_TAG_DICTIONARY)
+                tt_bc_varint(cursor, UINT64_MAX, "an index");
+            skip_attribute(cursor, read_tag(cursor), depth + 1);
+        }
+    } else {
+        read_scalar(cursor, tag);
+    }
+}
+
+// Returns whether there is a hint to keep.
+static bool read_hint(TtCursor *cursor, TtHint *hint) {
+    hint->name = tt_bc_name(cursor);
+    uint64_t tag = read_tag(cursor);
+    if (tag == TT_TAG_STRING)
+        hint->string = tt_bc_name(cursor);
+    else if (is_scalar(tag))
+        hint->value = read_scalar(cursor, tag);
+    else
+        skip_attribute(cursor, tag, 0);
+    return tag == TT_TAG_STRING || is_scalar(tag);
+}
+
 // Dictionaries have no order. NVIDIA's tools sort them, and so do we.
 static void read_hint_group(TtCursor *cursor, TtHintGroup *group) {
     group->architecture = tt_bc_name(cursor);
@@ -94,17 +122,10 @@ static void read_hint_group(TtCursor *cursor, TtHintGroup *group) {
     TtHint *hints = tt_bc_new(cursor->reader, count, sizeof *hints);
     if (!hints)
         return;
-    for (size_t i = 0; i < count; i++) {
-        hints[i].name = tt_bc_name(cursor);
-        uint64_t tag = read_tag(cursor);
-        if (tag == TT_TAG_STRING)
-            hints[i].string = tt_bc_name(cursor);
-        else
-            hints[i].value = read_scalar(cursor, tag);
-    }
-    qsort(hints, count, sizeof *hints, compare_hints);
+    for (size_t i = 0; i < count && !cursor->reader->failed; i++)
+        group->count += read_hint(cursor, &hints[group->count]);
+    qsort(hints, group->count, sizeof *hints, compare_hints);
     group->hints = hints;
-    group->count = count;
 }
 
 const TtHints *tt_bc_hints(TtCursor *cursor) {
@@ -113,8 +134,10 @@ const TtHints *tt_bc_hints(TtCursor *cursor) {
     TtHints *hints = tt_bc_new(cursor->reader, 1, sizeof *hints);
     if (!groups || !hints)
         return NULL;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !cursor->reader->failed; i++)
         read_hint_group(cursor, &groups[i]);
+    if (cursor->reader->failed)
+        return NULL;
     qsort(groups, count, sizeof *groups, compare_groups);
     *hints = (TtHints){groups, count};
     return hints;

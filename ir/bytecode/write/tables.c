@@ -187,9 +187,16 @@ static void encode_node(TtBcWriter *writer, TtText *item, const TtDebug *node) {
     tt_bc_put_varint(item, node->column);
 }
 
-// Debug nodes count from 1. Bytecode cannot hold a location without a scope, so that is unknown.
+// Bytecode cannot hold a location without a scope, and a call site of two such says nothing.
+static bool is_unknown(const TtDebug *node) {
+    if (node && node->kind == TT_DI_CALL_SITE)
+        return is_unknown(node->callee) && is_unknown(node->caller);
+    return !node || (node->kind == TT_DI_LOCATION && !node->scope);
+}
+
+// Debug nodes count from 1.
 static size_t debug_index(TtBcWriter *writer, const TtDebug *node) {
-    if (!node || (node->kind == TT_DI_LOCATION && !node->scope))
+    if (is_unknown(node))
         return 0;
     size_t *known = &writer->debug_indices[node->id];
     if (*known == 0) {

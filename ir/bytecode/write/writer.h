@@ -2,15 +2,16 @@
 #ifndef TT_IR_BYTECODE_WRITER_H
 #define TT_IR_BYTECODE_WRITER_H
 
+#include "ir/base/map.h"
 #include "ir/bytecode/format.h"
 
 // A table that is being filled. Equal items share an index. A zeroed pool is empty and ready.
 typedef struct {
     TtText data;
-    size_t *ends; // of each item, in the data
+    size_t *starts; // of each item, in the data
     size_t count, capacity;
-    size_t *slots; // a hash table of indices plus one
-    size_t slot_count;
+    TtMap indices; // from an item's bytes to its index, both kept in the arena
+    TtArena arena;
 } TtBcPool;
 
 typedef struct {

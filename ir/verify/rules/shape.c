@@ -127,7 +127,7 @@ static bool check_iota(TtChecker *c, const TtType *result) {
 
 static bool check_get_global(TtChecker *c, const TtType *result) {
     TtString name = c->op->attributes.string;
-    const TtGlobal *global = strlen(name.data) == name.length ? tt_find_global(c, name.data) : NULL;
+    const TtGlobal *global = tt_map_get(&c->globals, name.data, name.length);
     if (!global)
         return tt_reject(c, "the module has no global @%s", name.data);
     TtType pointer = {.element = TT_PTR, .pointee = global->type->element};
