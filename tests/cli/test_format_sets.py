@@ -31,25 +31,13 @@ def bytecodes(shared):
 
 def print_each(tiletest, paths, *options):
     """Returns the text of each module, from one run of the command."""
-    output = tiletest("--print", *options, *paths).stdout
-    modules = re.split(r"(?m)^(?=cuda_tile\.module )", output)[1:]
+    modules = tiletest("--print", *options, *paths).stdout.split("// -----\n")
     return dict(zip(paths, modules, strict=True))
 
 
-def without_names(text):
-    """Leaves out what bytecode does not store: the names of the module and of values."""
-
-    def renumber(entry):
-        numbers = {}
-        entry = re.sub(
-            r"(%[\w$.-]+):(\d+) =",
-            lambda m: ", ".join(f"{m[1]}#{i}" for i in range(int(m[2]))) + " =",
-            entry,
-        )
-        return re.sub(r"%[\w$.#-]+", lambda m: f"%{numbers.setdefault(m[0], len(numbers))}", entry)
-
-    text = re.sub(r"^cuda_tile\.module @\S+", "cuda_tile.module", text)
-    return "".join(map(renumber, re.split(r"(?m)^(?=  entry )", text)))
+def without_module_name(text):
+    """Bytecode does not store it."""
+    return re.sub(r"(?m)^cuda_tile\.module @\S+", "cuda_tile.module", text)
 
 
 def emit(tiletest, path, folder, *options):
@@ -121,18 +109,19 @@ def test_print_read_print_is_a_fixed_point(tiletest, shared, tmp_path, options):
 def test_text_gives_the_same_module_as_nvidias_bytecode(tiletest, shared):
     without_bytecode = tagged(shared, "no-bytecode")
     paths = [path for path in texts(shared) if path not in without_bytecode]
-    printed = print_each(tiletest, paths + [path.with_suffix(".tilebc") for path in paths])
+    twins = [path.with_suffix(".tilebc") for path in paths]
+    printed = print_each(tiletest, paths + twins, "--renumber")
     for path in paths:
         theirs = printed[path.with_suffix(".tilebc")]
-        assert without_names(printed[path]) == without_names(theirs), path
+        assert without_module_name(printed[path]) == without_module_name(theirs), path
 
 
 def test_the_trip_through_bytecode_is_a_fixed_point(tiletest, shared, tmp_path):
     paths = texts(shared) + files(shared, "cases/*/kernel.tilebc")
     ours = {path: emit(tiletest, path, tmp_path) for path in paths}
-    printed = print_each(tiletest, paths + list(ours.values()))
+    printed = print_each(tiletest, paths + list(ours.values()), "--renumber")
     for path in paths:
-        assert without_names(printed[ours[path]]) == without_names(printed[path]), path
+        assert without_module_name(printed[ours[path]]) == without_module_name(printed[path]), path
 
 
 @pytest.mark.parametrize("version", ["13.1", "13.2", "13.3"])

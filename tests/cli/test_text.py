@@ -45,8 +45,8 @@ def syntax(text):
     text = re.sub(r"^\s*(yield|continue)$", "", text, flags=re.MULTILINE)
     text = re.sub(r'"(\\.|[^"\\])*"', "STRING", text)
     text = re.sub(r"\b\d+\.\d+(e[-+]?\d+)?|\b0x[0-9A-F]+\b", "FLOAT", text)
-    text = re.sub(r"%[\w#]+(:\d+)?(, %\w+)* = (?=[a-z])", "", text)
-    return re.findall(r"\w+|\S", re.sub(r"%[\w#]+", "%", text).rstrip("}\n "))
+    text = re.sub(r"%[\w#-]+(:\d+)?(, %\w+)* = (?=[a-z])", "", text)
+    return re.findall(r"\w+|\S", re.sub(r"%[\w#-]+", "%", text).rstrip("}\n "))
 
 
 def test_ops_are_printed_in_the_syntax_of_nvidias_printer(tiletest, shared):
