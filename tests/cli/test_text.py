@@ -44,7 +44,7 @@ def syntax(text):
     text = re.sub(r" loc\(.*\)$|^#.*|^cuda_tile\.module.*", "", text, flags=re.MULTILINE)
     text = re.sub(r"^\s*(yield|continue)$", "", text, flags=re.MULTILINE)
     text = re.sub(r'"(\\.|[^"\\])*"', "STRING", text)
-    text = re.sub(r"\b\d+\.\d+(e[-+]?\d+)?|\b0x[0-9A-F]+\b", "FLOAT", text)
+    text = re.sub(r"\b\d+\.\d+([eE][-+]?\d+)?|\b0x[0-9A-F]+\b", "FLOAT", text)
     text = re.sub(r"%[\w#-]+(:\d+)?(, %\w+)* = (?=[a-z])", "", text)
     return re.findall(r"\w+|\S", re.sub(r"%[\w#-]+", "%", text).rstrip("}\n "))
 

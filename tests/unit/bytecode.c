@@ -215,8 +215,8 @@ END_TEST
 
 START_TEST(refuses_a_newer_version_by_its_number) {
     TtText bytes = sample(1);
-    bytes.data[9] = 5;
-    assert_bytes_refused(&bytes, "bytecode 13.5, and tiletest reads 13.1 to 13.4");
+    bytes.data[9] = 6;
+    assert_bytes_refused(&bytes, "bytecode 13.6, and tiletest reads 13.1 to 13.5");
 }
 END_TEST
 

@@ -85,7 +85,6 @@ static int compare_groups(const void *a, const void *b) {
     return strcmp(((const TtHintGroup *)a)->architecture, ((const TtHintGroup *)b)->architecture);
 }
 
-// A hint may be any attribute, but one that is no number or string means nothing to any tool.
 static void skip_attribute(TtCursor *cursor, uint64_t tag, int depth) {
     if (tag == TT_TAG_TYPE || tag == TT_TAG_STRING) {
         tt_bc_varint(cursor, UINT64_MAX, "an index");
@@ -100,7 +99,15 @@ static void skip_attribute(TtCursor *cursor, uint64_t tag, int depth) {
     }
 }
 
-// Returns whether there is a hint to keep.
+// They are annotations, which the text reader drops too.
+void tt_bc_skip_parameter_attributes(TtCursor *cursor) {
+    if (read_tag(cursor) != TT_TAG_ARRAY)
+        tt_bc_malformed(cursor, "expected the attributes of an entry's parameters");
+    skip_attribute(cursor, TT_TAG_ARRAY, 0);
+}
+
+// Returns whether there is a hint to keep: one that is no number or string means nothing to any
+// tool.
 static bool read_hint(TtCursor *cursor, TtHint *hint) {
     hint->name = tt_bc_name(cursor);
     uint64_t tag = read_tag(cursor);

@@ -1,5 +1,6 @@
 // The checked reads that everything else is made of.
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "ir/bytecode/read/reader.h"
@@ -14,10 +15,23 @@ bool tt_bc_malformed(const TtCursor *cursor, const char *format, ...) {
     va_start(arguments, format);
     tt_vfail(&detail, TT_BAD_INPUT, format, arguments);
     va_end(arguments);
-    tt_fail(reader->error, TT_BAD_INPUT, "bad bytecode at byte %td: %s", cursor->at - reader->file,
-            detail.message);
+    char version[32] = "";
+    if (reader->minor > 0)
+        snprintf(version, sizeof version, " (version 13.%u)", reader->minor);
+    tt_fail(reader->error, TT_BAD_INPUT, "bad bytecode at byte %td%s: %s",
+            cursor->at - reader->file, version, detail.message);
     return tt_error_hint(reader->error, "write the file again; it may be cut short, or changed by "
                                         "a tool that took it for text");
+}
+
+bool tt_bc_refuse_13_5(const TtCursor *cursor, const char *feature) {
+    TtBcReader *reader = cursor->reader;
+    if (reader->failed)
+        return false;
+    reader->failed = true;
+    tt_fail(reader->error, TT_BAD_INPUT, "this module uses %s, which is new in Tile IR 13.5",
+            feature);
+    return tt_error_hint(reader->error, "tiletest reads a 13.5 file only if 13.4 can hold it");
 }
 
 bool tt_bc_room_for(TtBcReader *reader, size_t count, size_t item_size) {

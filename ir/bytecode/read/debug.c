@@ -32,6 +32,8 @@ static bool decode(TtCursor *item, TtDebug *node, int depth) {
         node->linkage_name = tt_bc_name(item);
         node->scope = read_reference(item, depth);
         node->scope_line = read_number(item);
+        if (item->reader->minor == TT_BC_MINOR_13_5)
+            tt_bc_varint(item, UINT64_MAX, "the flags of a subprogram");
         return true;
     case TT_TAG_LEXICAL_BLOCK:
         node->kind = TT_DI_LEXICAL_BLOCK;

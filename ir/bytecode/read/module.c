@@ -19,14 +19,15 @@ static void read_header(TtCursor *file) {
     unsigned tag = (unsigned)tt_bc_fixed(file, 2);
     if (reader->failed)
         return;
-    if (major == TT_BC_MAJOR && minor >= TT_V13_1 && minor <= TT_NEWEST && tag == 0) {
-        reader->module->version = (TtVersion)minor;
+    if (major == TT_BC_MAJOR && minor >= TT_V13_1 && minor <= TT_BC_MINOR_13_5 && tag == 0) {
+        reader->minor = minor;
+        reader->module->version = minor < TT_NEWEST ? (TtVersion)minor : TT_NEWEST;
         return;
     }
     reader->failed = true;
     tt_fail(reader->error, TT_BAD_INPUT,
             "this is Tile IR bytecode %u.%u%s%.0u, and tiletest reads 13.1 to 13.%d", major, minor,
-            tag ? "." : "", tag, TT_NEWEST);
+            tag ? "." : "", tag, TT_BC_MINOR_13_5);
     tt_error_hint(reader->error,
                   "have the compiler write a version in that range; cuTile Python's "
                   "export_kernel takes bytecode_version=\"13.%d\"",
@@ -90,12 +91,15 @@ static void read_entry(TtCursor *section) {
         tt_bc_malformed(section, "function @%s is not an entry", name);
     TtCursor locations = tt_bc_locations(section);
     entry->location = tt_bc_next_location(&locations);
-    if (flags & TT_FUNCTION_HINTS) {
+    bool is_13_5 = section->reader->minor == TT_BC_MINOR_13_5;
+    if (is_13_5 || flags & TT_FUNCTION_HINTS) {
         if (tt_bc_fixed(section, 1) != TT_TAG_HINTS)
             tt_bc_malformed(section, "expected the optimisation hints of @%s", name);
         const TtHints *hints = tt_bc_hints(section);
         entry->hints = hints && hints->count > 0 ? hints : NULL;
     }
+    if (is_13_5)
+        tt_bc_skip_parameter_attributes(section);
     TtCursor code = tt_bc_take(section, tt_bc_varint(section, UINT64_MAX, "a length"));
     tt_bc_body(&code, &locations, &entry->body);
     if (!section->reader->failed)

@@ -5,6 +5,7 @@
 
 // cuTile.jl numbered fpowi before NVIDIA did.
 #define JULIA_FPOWI_OPCODE 130
+#define FIRST_MULTIMEM_OPCODE 123
 
 static void make_live(TtBcReader *reader, TtValue *values, uint32_t count) {
     if (count == 0 || reader->failed ||
@@ -16,19 +17,23 @@ static void make_live(TtBcReader *reader, TtValue *values, uint32_t count) {
 }
 
 static bool read_kind(TtCursor *code, TtOpKind *kind) {
+    static const char *const multimem[] = {"`multimem_load_reduce_view_tko`",
+                                           "`multimem_reduce_view_tko`",
+                                           "`multimem_store_view_tko`"};
     TtVersion version = code->reader->module->version;
     uint64_t opcode = tt_bc_varint(code, UINT64_MAX, "an opcode");
+    if (code->reader->minor == TT_BC_MINOR_13_5 && opcode >= FIRST_MULTIMEM_OPCODE &&
+        opcode < FIRST_MULTIMEM_OPCODE + TT_COUNT(multimem))
+        return tt_bc_refuse_13_5(code, multimem[opcode - FIRST_MULTIMEM_OPCODE]);
     if (opcode == JULIA_FPOWI_OPCODE)
         opcode = tt_op_info(TT_OP_FPOWI)->opcode;
     if (!tt_op_with_opcode(opcode, kind))
-        return tt_bc_malformed(code, "no op has opcode %" PRIu64 " in version 13.%d", opcode,
-                               version);
+        return tt_bc_malformed(code, "no op has opcode %" PRIu64, opcode);
     const TtOpInfo *info = tt_op_info(*kind);
     if (info->op_class == TT_CLASS_DECLARATION)
         return tt_bc_malformed(code, "`%s` cannot be inside an entry", info->name);
     if (info->since > version)
-        return tt_bc_malformed(code, "`%s` needs version 13.%d, but this file is 13.%d", info->name,
-                               info->since, version);
+        return tt_bc_malformed(code, "`%s` needs version 13.%d", info->name, info->since);
     return !code->reader->failed;
 }
 
@@ -60,12 +65,23 @@ static bool next_flag(uint64_t *flags) {
     return set;
 }
 
+static bool has_inbounds(const TtBcReader *reader, TtOpKind kind) {
+    if (kind == TT_OP_ATOMIC_RED_VIEW_TKO)
+        return reader->minor == TT_BC_MINOR_13_5;
+    return reader->module->version >= TT_V13_4 && tt_op_has_attribute(kind, TT_ATTR_INBOUNDS);
+}
+
 static void read_attributes(TtCursor *code, TtOp *op, uint64_t *flags) {
     const TtAttributeUse *use = tt_op_info(op->kind)->attributes;
     for (; use->kind != TT_ATTR_NONE; use++)
         if (use->since <= code->reader->module->version &&
             (!tt_attribute_info(use->kind)->optional || next_flag(flags)))
             tt_bc_attribute(code, op, use->kind);
+    if (op->kind == TT_OP_ATOMIC_RED_VIEW_TKO && has_inbounds(code->reader, op->kind)) {
+        tt_bc_attribute(code, op, TT_ATTR_INBOUNDS);
+        if (op->attributes.inbounds != 0)
+            tt_bc_refuse_13_5(code, "`inbounds` on `atomic_red_view_tko`");
+    }
 }
 
 // Puts `count` operands into the reader's list, from position `first`.
@@ -109,7 +125,7 @@ static void read_operands(TtCursor *code, TtOp *op, TtOpLayout layout, uint64_t 
 // In memory `inbounds` is a set without a length, so the verifier cannot check this.
 static void check_inbounds_length(TtCursor *code, const TtOp *op) {
     TtBcReader *reader = code->reader;
-    if (reader->module->version >= TT_V13_4 && tt_op_has_attribute(op->kind, TT_ATTR_INBOUNDS) &&
+    if (has_inbounds(reader, op->kind) &&
         reader->inbounds_length != tt_op_operands(op, "index").count)
         tt_bc_malformed(code, "`inbounds` must have an item for each index");
 }

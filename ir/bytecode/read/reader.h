@@ -7,6 +7,10 @@
 
 #include "ir/bytecode/format.h"
 
+// 13.5 changes a few records, and adds only what spans several GPUs. A file that does without
+// that is read as a module of 13.4.
+#define TT_BC_MINOR_13_5 5
+
 typedef struct TtBcReader TtBcReader;
 
 // A stretch of the file. Padding is counted from `start`.
@@ -33,6 +37,7 @@ struct TtBcReader {
     TtError *error;
     bool failed;
     const uint8_t *file;
+    unsigned minor; // of the file's version; 0 until the header has been read
     TtBcTable strings, types, constants, debug;
     // Types and debug nodes are decoded when they are first used, and kept here by index.
     const TtType **decoded_types;
@@ -49,6 +54,7 @@ struct TtBcReader {
 
 // cursor.c
 bool tt_bc_malformed(const TtCursor *cursor, const char *format, ...) TT_PRINTF(2, 3);
+bool tt_bc_refuse_13_5(const TtCursor *cursor, const char *feature);
 // Fails if this many items would take the module past its limit on memory.
 bool tt_bc_room_for(TtBcReader *reader, size_t count, size_t item_size);
 // Follows an allocation. Fails if that did, or if the module is now past its limit.
@@ -89,6 +95,7 @@ const TtDebug *tt_bc_next_location(TtCursor *locations);
 // attributes.c
 TtConstant tt_bc_constant(TtCursor *cursor, const TtType *type);
 const TtHints *tt_bc_hints(TtCursor *cursor);
+void tt_bc_skip_parameter_attributes(TtCursor *cursor);
 void tt_bc_attribute(TtCursor *cursor, TtOp *op, TtAttributeKind kind);
 
 // ops.c

@@ -10,8 +10,7 @@ static uint64_t read_tag(TtCursor *item) {
 static bool has_code(TtCursor *item, uint64_t tag, TtTypeCode code) {
     TtVersion version = item->reader->module->version;
     if (tag == code.tag && code.since > version)
-        tt_bc_malformed(item, "type tag %" PRIu64 " needs version 13.%d, but this file is 13.%d",
-                        tag, code.since, version);
+        tt_bc_malformed(item, "type tag %" PRIu64 " needs version 13.%d", tag, code.since);
     return tag == code.tag;
 }
 
@@ -33,10 +32,12 @@ static bool read_leading_flag(TtCursor *item, TtVersion since) {
     return item->reader->module->version >= since && tt_bc_varint(item, 1, "the flags of a type");
 }
 
-// 13.4 knows only the default attribute, which says the same as none.
+// 13.4 knows only the default attribute. Like 13.5's `unicast`, it means an ordinary pointer.
 static void skip_pointer_attribute(TtCursor *item, bool present) {
-    if (present)
-        tt_bc_varint(item, 0, "the attribute of a pointer");
+    enum { DEFAULT, UNICAST, MULTICAST };
+    uint64_t last = item->reader->minor == TT_BC_MINOR_13_5 ? MULTICAST : DEFAULT;
+    if (present && tt_bc_varint(item, last, "the attribute of a pointer") == MULTICAST)
+        tt_bc_refuse_13_5(item, "a multicast pointer");
 }
 
 static void read_element(TtCursor *item, uint64_t tag, TtType *type) {
