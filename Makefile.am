@@ -35,4 +35,5 @@ include gpu/device/sources.am
 include harness/case/sources.am
 include harness/diff/sources.am
 include harness/command/sources.am
+include harness/selftest/sources.am
 include tests/sources.am

@@ -101,6 +101,12 @@ bool tt_backend_probe(TtBackendKind kind, const TtBackendOptions *options, TtBac
 bool tt_backend_defaults(const TtBackendOptions *options, TtBackendInfo chosen[TT_BACKEND_COUNT],
                          size_t *count, TtError *error);
 
+// Whether tt_backend_run gets any further than to repeat the probe's problem.
+static inline bool tt_backend_is_usable(const TtBackendInfo *info,
+                                        const TtBackendOptions *options) {
+    return options->compile_only ? info->can_compile : info->state == TT_BACKEND_READY;
+}
+
 // Writes the back end's lines of --list-backends.
 void tt_backend_describe(TtText *out, const TtBackendInfo *info);
 

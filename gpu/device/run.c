@@ -132,8 +132,7 @@ static bool conclude(bool ok, const TtBackendOptions *options, TtOutcome *outcom
 bool tt_backend_run(const TtBackendInfo *backend, const TtLaunch *launch,
                     const TtBackendOptions *options, TtOutcome *outcome, TtError *error) {
     *outcome = (TtOutcome){.stage = TT_STAGE_GENERATE};
-    bool usable = options->compile_only ? backend->can_compile : backend->state == TT_BACKEND_READY;
-    if (!usable) {
+    if (!tt_backend_is_usable(backend, options)) {
         refuse(backend, outcome);
         return true;
     }

@@ -1,0 +1,222 @@
+#include "harness/selftest/selftest.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "harness/selftest/mark.h"
+
+// What one group showed. The counts are of checks.
+typedef struct {
+    size_t passed, failed, unsupported;
+    size_t flushed, contracted, truncated;
+    bool tried_contraction;
+    TtText details, maths;
+    char reason[sizeof(TtError){0}.message]; // for the first that is unsupported
+} Findings;
+
+typedef struct {
+    const TtBackendInfo *backend;
+    const TtSelfTestOptions *options;
+    TtFreedoms freedoms;
+    TtError *error;
+    const TtGroup *group;
+    Findings findings[TT_GROUP_COUNT], *current;
+} SelfTest;
+
+static void note_mark(SelfTest *test, const TtSheet *sheet, const TtCheck *check, size_t row) {
+    Findings *findings = test->current;
+    TtMark mark = tt_mark(sheet, check, row, &test->freedoms);
+    *(mark.wrong ? &findings->failed : &findings->passed) += 1;
+    findings->flushed += mark.flushed > 0;
+    findings->tried_contraction |= check->kind == TT_CHECK_CONTRACTION;
+    findings->contracted += mark.contracted > 0;
+    // A wrong value can hit the truncated answer by chance, but not all wrong values.
+    findings->truncated += mark.truncated > 0 && mark.truncated == mark.wrong;
+    if (check->kind == TT_CHECK_MATHS && mark.ulp != UINT64_MAX)
+        tt_text_printf(&findings->maths, "%s%s %" PRIu64 "/%" PRIu64,
+                       findings->maths.length ? ", " : "", check->name, mark.ulp, mark.bound);
+    if (!mark.wrong && !test->options->verbose)
+        return;
+    tt_text_printf(&findings->details, "    %s: ", check->name);
+    if (mark.wrong)
+        tt_mark_describe(&findings->details, sheet, row, &mark);
+    else
+        tt_text_printf(&findings->details, "agrees%s%s",
+                       mark.flushed ? ", flushing subnormals" : "",
+                       mark.contracted ? ", fused" : "");
+    tt_text_putc(&findings->details, '\n');
+}
+
+static void note_failure(SelfTest *test, const TtCheck *checks, size_t count, const char *stage,
+                         const char *why) {
+    test->current->failed += count;
+    tt_text_printf(&test->current->details, "    %s: %s failed: %s\n",
+                   count == 1 ? checks->name : "the group's kernel", stage, why);
+}
+
+static void note_outcome(SelfTest *test, const TtSheet *sheet, const TtCheck *checks, size_t count,
+                         const TtOutcome *outcome) {
+    Findings *findings = test->current;
+    if (outcome->status == TT_OUTCOME_UNSUPPORTED) {
+        if (findings->unsupported++ == 0)
+            memcpy(findings->reason, outcome->problem.message, sizeof findings->reason);
+        if (test->options->verbose)
+            tt_text_printf(&findings->details, "    %s: unsupported: %s\n", checks->name,
+                           outcome->problem.message);
+    } else if (outcome->status == TT_OUTCOME_COMPILED) {
+        findings->passed += count;
+    } else if (outcome->status != TT_OUTCOME_RAN) {
+        note_failure(test, checks, count, tt_stage_name(outcome->stage), outcome->problem.message);
+    } else if (outcome->fault[0]) {
+        note_failure(test, checks, count, "run", outcome->fault);
+    } else if (strcmp(tt_text_string(&outcome->prints.text), tt_text_string(&sheet->printed)) !=
+               0) {
+        note_failure(test, checks, count, "run", "it did not print what the interpreter printed");
+    } else {
+        for (size_t row = 0; row < count; row++)
+            note_mark(test, sheet, &checks[row], row);
+    }
+}
+
+// Where a kernel cannot be built, halving it finds the checks that are to blame.
+static bool run_checks(SelfTest *test, const TtCheck *checks, size_t count) {
+    const TtBackendOptions *options = &test->options->backend;
+    TtSheet sheet;
+    TtOutcome outcome = {0};
+    bool ok = tt_sheet_create(&sheet, test->group, checks, count, test->error) &&
+              tt_backend_run(test->backend, &sheet.launch, options, &outcome, test->error) &&
+              (outcome.status != TT_OUTCOME_RAN ||
+               tt_sheet_answer(&sheet, options->interrupted, test->error));
+    bool not_built = outcome.status == TT_OUTCOME_UNSUPPORTED ||
+                     (outcome.status == TT_OUTCOME_FAILED && outcome.stage == TT_STAGE_COMPILE &&
+                      !outcome.timed_out);
+    bool split = not_built && count > 1;
+    if (ok && !split)
+        note_outcome(test, &sheet, checks, count, &outcome);
+    tt_outcome_free(&outcome);
+    tt_sheet_free(&sheet);
+    if (!ok || !split)
+        return ok;
+    return run_checks(test, checks, count / 2) &&
+           run_checks(test, checks + count / 2, count - count / 2);
+}
+
+static bool emit(const SelfTest *test, TtText *text) {
+    bool ok = !text->failed || tt_fail_memory(test->error);
+    if (ok)
+        test->options->write(tt_text_string(text), text->length);
+    tt_text_free(text);
+    return ok;
+}
+
+static bool report_group(const SelfTest *test, size_t count) {
+    const Findings *findings = test->current;
+    TtText text = {0};
+    tt_text_printf(&text, "  %-8s %zu of %zu checks %s", test->group->name, findings->passed, count,
+                   test->options->backend.compile_only ? "compile" : "agree");
+    if (findings->failed)
+        tt_text_printf(&text, "; %zu failed", findings->failed);
+    if (findings->unsupported)
+        tt_text_printf(&text, "; %zu unsupported (%s)", findings->unsupported, findings->reason);
+    tt_text_printf(&text, "\n%s", tt_text_string(&findings->details));
+    text.failed |= findings->details.failed || findings->maths.failed;
+    return emit(test, &text);
+}
+
+static bool run_group(SelfTest *test, size_t index) {
+    TtArena arena = {0};
+    size_t count = 0;
+    const TtCheck *checks = tt_checks_list(index, &arena, &count);
+    test->group = tt_group(index);
+    test->current = &test->findings[index];
+    bool ok = checks ? run_checks(test, checks, count) && report_group(test, count)
+                     : tt_fail_memory(test->error);
+    tt_arena_free(&arena);
+    return ok;
+}
+
+static const char *subnormals_of(const Findings *findings) {
+    return findings->flushed > 1 ? "flushed" : findings->flushed ? "flushed by one op" : "kept";
+}
+
+static const char *contraction_of(const Findings *findings) {
+    return findings->contracted ? "fused" : "not fused";
+}
+
+static const char *rounding_of(const Findings *findings) {
+    return findings->truncated ? "toward zero" : "to nearest";
+}
+
+static const char *maths_of(const Findings *findings) {
+    return tt_text_string(&findings->maths);
+}
+
+// Only the groups of float arithmetic have a say, and one with failures may have it wrong.
+static void report_trait(TtText *out, const SelfTest *test, const char *label,
+                         const char *(*describe)(const Findings *), bool on_one_line) {
+    bool first = true;
+    for (size_t i = 0; i < TT_GROUP_COUNT; i++) {
+        const Findings *findings = &test->findings[i];
+        if (!findings->tried_contraction)
+            continue;
+        if (first)
+            tt_text_printf(out, "  %s:", label);
+        tt_text_printf(out, on_one_line ? "%s %s %s" : "%s\n    %-5s %s",
+                       on_one_line && !first ? "," : "", tt_group(i)->name, describe(findings));
+        first = false;
+    }
+    tt_text_puts(out, first ? "" : "\n");
+}
+
+static bool report_traits(const SelfTest *test) {
+    TtText text = {0};
+    report_trait(&text, test, "subnormals", subnormals_of, true);
+    report_trait(&text, test, "contraction", contraction_of, true);
+    report_trait(&text, test, "rounding", rounding_of, true);
+    report_trait(&text, test, "maths accuracy, in ULP seen/allowed", maths_of, false);
+    return emit(test, &text);
+}
+
+static bool is_chosen(const TtSelfTestOptions *options, size_t group) {
+    for (size_t i = 0; i < options->filter_count; i++)
+        if (fnmatch(options->filters[i], tt_group(group)->name, 0) == 0)
+            return true;
+    return options->filter_count == 0;
+}
+
+static bool check_filters(const TtSelfTestOptions *options, TtError *error) {
+    for (size_t i = 0; i < TT_GROUP_COUNT; i++)
+        if (is_chosen(options, i))
+            return true;
+    TtText names = {0};
+    for (size_t i = 0; i < TT_GROUP_COUNT; i++)
+        tt_text_printf(&names, "%s%s", i ? ", " : "", tt_group(i)->name);
+    tt_fail(error, TT_BAD_INPUT, "--filter matches no group of the self-test");
+    tt_error_hint(error, "the groups are %s", tt_text_string(&names));
+    tt_text_free(&names);
+    return false;
+}
+
+bool tt_self_test(const TtBackendInfo *backend, const TtSelfTestOptions *options,
+                  TtSelfTestTally *tally, TtError *error) {
+    SelfTest test = {.backend = backend, .options = options, .error = error};
+    tt_backend_freedoms(backend->kind, &test.freedoms);
+    bool usable = tt_backend_is_usable(backend, &options->backend);
+    *tally = (TtSelfTestTally){.failed = !usable && backend->state == TT_BACKEND_BROKEN};
+    if (!check_filters(options, error))
+        return false;
+    TtText heading = {0};
+    tt_backend_describe(&heading, backend);
+    bool ok = emit(&test, &heading);
+    for (size_t i = 0; ok && usable && i < TT_GROUP_COUNT; i++)
+        ok = !is_chosen(options, i) || run_group(&test, i);
+    ok = ok && report_traits(&test);
+    for (size_t i = 0; i < TT_GROUP_COUNT; i++) {
+        tally->passed += test.findings[i].passed;
+        tally->failed += test.findings[i].failed;
+        tt_text_free(&test.findings[i].details);
+        tt_text_free(&test.findings[i].maths);
+    }
+    return ok;
+}
