@@ -40,7 +40,7 @@ void tt_backend_freedoms(TtBackendKind kind, TtFreedoms *freedoms);
 typedef struct {
     // The tiletest executable, which serves as the child process. See tt_backend_worker_main.
     const char *worker;
-    double timeout; // in seconds, for each child; 0 is TT_BACKEND_TIMEOUT
+    double timeout; // in seconds, for a kernel or a compiler; 0 is TT_BACKEND_TIMEOUT
     const atomic_bool *interrupted;
     uint64_t seed;   // for the order of an emulation's blocks and threads
     unsigned device; // --device N: which of a back end's devices, from 0

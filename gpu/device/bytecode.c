@@ -55,23 +55,19 @@ static bool write_bytecode(TtRun *run, const TtModule *module) {
     if (run->error->status != TT_BAD_INPUT && run->error->status != TT_UNSUPPORTED)
         return false;
     run->error->status = TT_UNSUPPORTED;
-    return tt_error_hint(run->error,
-                         "this tileiras reads bytecode up to 13.%d; a newer one comes "
-                         "with `pip install -U 'cuda-tile[tileiras]'`",
-                         (int)newest);
+    return tt_error_hint(
+        run->error,
+        "this tileiras reads bytecode up to 13.%d; a newer one comes "
+        "with `pip install -U 'cuda-tile[tileiras]'`, and TILETEST_TILEIRAS chooses among several",
+        (int)newest);
 }
 
 static bool choose_flags(TtRun *run) {
     const TtBackendOptions *options = run->options;
-    const char *gpu_name = NULL;
-    if (!tt_run_gpu_name(run, &gpu_name))
+    if (!tt_run_check_nvidia_options(run))
         return false;
-    if (options->device_debug && options->opt_level > TT_OPT_0) {
-        tt_fail(run->error, TT_BAD_INPUT, "tileiras has full debug information only at level 0");
-        return tt_error_hint(run->error, "drop --opt-level, or use --lineinfo");
-    }
-    if (gpu_name)
-        tt_run_flag(run, "--gpu-name %s", gpu_name);
+    if (options->gpu_name)
+        tt_run_flag(run, "--gpu-name %s", options->gpu_name);
     else
         tt_run_flag(run, "--gpu-name sm_%d",
                     run->backend->has_device ? run->backend->facts.sm : TT_SM_WITHOUT_DEVICE);
@@ -81,6 +77,9 @@ static bool choose_flags(TtRun *run) {
         tt_run_flag(run, options->device_debug ? "--device-debug" : "--lineinfo");
     if (options->memcheck)
         tt_run_flag(run, "--sanitize=memcheck");
+    run->wants_remarks = options->explain && run->backend->facts.bytecode >= TT_V13_4;
+    if (run->wants_remarks)
+        tt_run_flag(run, "--remarks=all --remark-format=command-line");
     return true;
 }
 

@@ -50,8 +50,8 @@ static bool name_source(TtRun *run) {
 
 static bool compile_cuda(TtRun *run) {
     const TtBackendInfo *backend = run->backend;
-    const char *gpu_name = NULL;
-    if (!tt_run_gpu_name(run, &gpu_name) || !name_source(run))
+    const char *gpu_name = run->options->gpu_name;
+    if (!tt_run_check_nvidia_options(run) || !name_source(run))
         return false;
     bool as_ptx = !gpu_name && backend->has_device && backend->facts.nvrtc_sm != backend->facts.sm;
     if (as_ptx)
@@ -64,6 +64,8 @@ static bool compile_cuda(TtRun *run) {
         tt_run_flag(run, "--gpu-architecture=%s_%d", as_ptx ? "compute" : "sm",
                     backend->facts.nvrtc_sm);
     tt_run_flag(run, "--fmad=false");
+    if (run->options->opt_level != TT_OPT_DEFAULT)
+        tt_run_flag(run, "--ptxas-options=-O%d", (int)run->options->opt_level - TT_OPT_0);
     if (run->options->device_debug)
         tt_run_flag(run, "--device-debug");
     else if (run->options->line_info || run->options->memcheck)

@@ -6,7 +6,7 @@
 
 #include "ir/base/file.h"
 
-// A short timeout is meant for kernels. Drivers and compilers get at least this long to start.
+// A short timeout is meant for kernels. Drivers and compilers get at least this long.
 #define LEAST_TOOL_SECONDS 10.0
 #define MOST_PROBE_SECONDS 60.0
 
@@ -55,10 +55,15 @@ bool tt_exchange_save(const TtExchange *exchange, const char *folder, TtError *e
     return ok;
 }
 
+static double kernel_limit(const TtBackendOptions *options) {
+    return options->timeout > 0 ? options->timeout : TT_BACKEND_TIMEOUT;
+}
+
+// For a whole child. One that runs a kernel also starts a driver, and may compile.
 static double time_limit(TtTask task, const TtBackendOptions *options) {
-    double seconds = options->timeout > 0 ? options->timeout : TT_BACKEND_TIMEOUT;
-    if (task != TT_TASK_RUN)
-        seconds = fmax(seconds, LEAST_TOOL_SECONDS);
+    if (task == TT_TASK_RUN)
+        return kernel_limit(options) + LEAST_TOOL_SECONDS;
+    double seconds = fmax(kernel_limit(options), LEAST_TOOL_SECONDS);
     return task == TT_TASK_PROBE ? fmin(seconds, MOST_PROBE_SECONDS) : seconds;
 }
 
@@ -107,11 +112,13 @@ static bool read_reply(const char *folder, TtReply *reply) {
 
 static void blame_worker(TtExchange *exchange, const TtProcessResult *result, double limit) {
     TtReply *reply = &exchange->reply;
+    bool gave_up = result->end == TT_PROCESS_EXITED && result->code == TT_EXIT_TIMED_OUT;
     TtText end = {0};
     tt_process_describe_end(&end, result);
-    reply->timed_out = result->end == TT_PROCESS_TIMED_OUT;
+    reply->timed_out = gave_up || result->end == TT_PROCESS_TIMED_OUT;
     if (reply->timed_out) {
-        tt_fail(&reply->error, TT_FAILED, "timed out after %g s", limit);
+        tt_fail(&reply->error, TT_FAILED, "timed out after %g s",
+                gave_up ? exchange->job.run_seconds : limit);
         if (exchange->job.task != TT_TASK_PROBE)
             tt_error_hint(&reply->error, "if it needs longer, raise --timeout");
     } else {
@@ -140,6 +147,7 @@ bool tt_exchange_run(TtExchange *exchange, const TtBackendOptions *options, TtEr
     if (!options->worker)
         return TT_BUG(error, "the back ends were given no worker");
     exchange->reply = (TtReply){.stage = tt_first_stage(exchange->job.task)};
+    exchange->job.run_seconds = kernel_limit(options);
     TtText folder = {0};
     TtProcessResult result = {0};
     bool ok = tt_scratch_create(&folder, error) && tt_exchange_save(exchange, folder.data, error) &&

@@ -16,6 +16,8 @@
 #define TT_OUTPUT_FILE "output"   // the compiled program, or device memory after a run
 #define TT_REPLY_FILE "reply"     // a TtReply, rewritten at each stage so that a crash leaves it
 
+enum { TT_EXIT_TIMED_OUT = 124 };
+
 // Tells a worker from another build of tiletest.
 #define TT_JOB_MAGIC (UINT64_C(0x54544A31) << 32 | sizeof(TtJob) << 16 | sizeof(TtReply))
 
@@ -37,6 +39,7 @@ typedef struct {
     bool stop_without_device; // a probe need not go on to look for a compiler
     bool prints;
     uint64_t seed;
+    double run_seconds;     // for the kernel alone; then the worker exits with TT_EXIT_TIMED_OUT
     TtDispatch dispatch;    // of generated code
     char flags[1024];       // for the compiler, separated by spaces
     char source_name[1024]; // where a debugger finds the source of `cuda-c`

@@ -22,15 +22,23 @@ void tt_run_flag(TtRun *run, const char *format, ...) {
     va_end(arguments);
 }
 
-bool tt_run_gpu_name(TtRun *run, const char **name) {
-    *name = run->options->gpu_name;
-    if (!*name)
-        return true;
-    size_t digits = strncmp(*name, "sm_", 3) == 0 ? strspn(*name + 3, "0123456789") : 0;
-    if (digits >= 2 && digits <= 3 && (*name)[3 + digits] == '\0')
-        return true;
-    tt_fail(run->error, TT_BAD_INPUT, "`%s` is not the name of a GPU architecture", *name);
-    return tt_error_hint(run->error, "write it as in --gpu-name sm_90");
+static bool is_gpu_name(const char *name) {
+    size_t digits = strncmp(name, "sm_", 3) == 0 ? strspn(name + 3, "0123456789") : 0;
+    return digits >= 2 && digits <= 3 && name[3 + digits] == '\0';
+}
+
+bool tt_run_check_nvidia_options(TtRun *run) {
+    const TtBackendOptions *options = run->options;
+    if (options->gpu_name && !is_gpu_name(options->gpu_name)) {
+        tt_fail(run->error, TT_BAD_INPUT, "`%s` is not the name of a GPU architecture",
+                options->gpu_name);
+        return tt_error_hint(run->error, "write it as in --gpu-name sm_90");
+    }
+    if (options->device_debug && options->opt_level > TT_OPT_0) {
+        tt_fail(run->error, TT_BAD_INPUT, "--device-debug needs optimisation level 0");
+        return tt_error_hint(run->error, "drop --opt-level, or use --lineinfo");
+    }
+    return true;
 }
 
 static void add_to_log(TtOutcome *outcome, const TtText *text) {
@@ -60,10 +68,20 @@ bool tt_run_task(TtRun *run, TtTask task) {
     return false;
 }
 
+// Leaves out the lines that only space the remarks apart.
+static void explain_remarks(TtRun *run) {
+    for (const char *line = tt_text_string(&run->outcome->log); *line;) {
+        size_t length = strcspn(line, "\n");
+        if (strspn(line, " |") < length)
+            tt_text_printf(&run->outcome->explanation, "%.*s\n", (int)length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
 bool tt_run_compile(TtRun *run) {
     TtExchange *exchange = &run->exchange;
     const TtBackendInfo *backend = run->backend;
-    bool use_cache = !run->options->no_cache;
+    bool use_cache = !run->options->no_cache && !run->wants_remarks;
     TtText key = {0};
     tt_text_printf(&key, "%s\n%s\n%s\n%s\n%s\n%s\n", tt_backend_name(backend->kind),
                    backend->toolchain, backend->facts.compiler, backend->facts.compiler_stamp,
@@ -74,6 +92,8 @@ bool tt_run_compile(TtRun *run) {
     bool ok = run->outcome->cached || tt_run_task(run, TT_TASK_COMPILE);
     if (ok && use_cache && !run->outcome->cached)
         tt_cache_put(&key, &exchange->output);
+    if (ok && run->wants_remarks)
+        explain_remarks(run);
     tt_text_free(&key);
     tt_text_free(&exchange->program);
     exchange->program = exchange->output;

@@ -14,6 +14,7 @@ typedef struct {
     TtOutcome *outcome;
     TtError *error;
     TtExchange exchange;
+    bool wants_remarks; // what the compiler says goes into the explanation, so it has to run
     TtText description; // of the launch on the device, for --dump and --explain
 } TtRun;
 
@@ -23,8 +24,8 @@ bool tt_run_generated(TtRun *run);
 
 // Adds to the compiler's flags.
 void tt_run_flag(TtRun *run, const char *format, ...) TT_PRINTF(2, 3);
-// Sets `*name` to --gpu-name, or to NULL if there was none. Fails if it is malformed.
-bool tt_run_gpu_name(TtRun *run, const char **name);
+// Refuses a malformed --gpu-name, and options that NVIDIA's compilers do not take together.
+bool tt_run_check_nvidia_options(TtRun *run);
 
 // Replaces the exchange's program with its compiled form, from the cache if it is there.
 bool tt_run_compile(TtRun *run);

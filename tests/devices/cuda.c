@@ -16,6 +16,7 @@
 TT_CUDA_FUNCTIONS(MOCK_DECLARE)
 
 enum { DEVICE_HANDLE = 700 }; // so that an ordinal does not pass for a device
+enum { MOST_GRID_YZ = 65535 };
 
 static bool initialised, running;
 static TtCuContext primary, current;
@@ -71,7 +72,10 @@ TtCuResult cuDeviceGetName(char *name, int size, int device) {
 TtCuResult cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
     mock_require(device >= DEVICE_HANDLE, "a device comes from cuDeviceGet");
     int sm = (int)mock_number("MOCK_SM", 90);
-    *value = attribute == 75 ? sm / 10 : sm % 10;
+    *value = attribute == 75   ? sm / 10
+             : attribute == 76 ? sm % 10
+             : attribute == 5  ? INT32_MAX
+                               : MOST_GRID_YZ;
     return after_init(mock_call("cuDeviceGetAttribute %u", attribute));
 }
 
@@ -179,6 +183,8 @@ TtCuResult cuLaunchKernel(TtCuFunction function, unsigned grid_x, unsigned grid_
     TtCuResult result =
         in_context(mock_call("cuLaunchKernel grid %u,%u,%u block %u,%u,%u shared %u", grid_x,
                              grid_y, grid_z, block_x, block_y, block_z, shared_bytes));
+    if (grid_y > MOST_GRID_YZ || grid_z > MOST_GRID_YZ)
+        return 1;
     log_parameters(parameters);
     if (getenv("MOCK_POKE"))
         (*(unsigned char **)parameters[0])[mock_number("MOCK_POKE", 0)] = 0xFF;

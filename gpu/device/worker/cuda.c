@@ -1,4 +1,5 @@
 // The CUDA driver, which runs the cubins of `cuda` and `cuda-c`.
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -170,6 +171,23 @@ static bool transfer(const Cuda *cuda, const TtLayout *layout, bool to_device) {
     return true;
 }
 
+// Tile IR allows more blocks along y and z than a GPU may.
+static bool grid_fits(const Cuda *cuda, const uint64_t grid[3]) {
+    static const unsigned limits[] = {TT_CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X,
+                                      TT_CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,
+                                      TT_CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z};
+    for (int axis = 0; axis < 3; axis++) {
+        int most = 0;
+        if (!CALL(cuda, cuDeviceGetAttribute, (&most, limits[axis], cuda->device)))
+            return false;
+        if (most > 0 && grid[axis] > (uint64_t)most)
+            return tt_fail(cuda->worker->error, TT_UNSUPPORTED,
+                           "the grid has %" PRIu64 " blocks along %c, and the GPU allows %d",
+                           grid[axis], "xyz"[axis], most);
+    }
+    return true;
+}
+
 // A tile kernel's grid counts tile blocks, and the cubin itself says how many threads each has.
 // The driver reads as many of a parameter's low bytes as its type takes.
 static bool launch_tiles(const Cuda *cuda, const TtLayout *layout) {
@@ -180,11 +198,13 @@ static bool launch_tiles(const Cuda *cuda, const TtLayout *layout) {
     for (size_t i = 0; i < layout->header.parameter_count; i++)
         parameters[i] = &layout->parameters[i].bits;
     tt_worker_enter(cuda->worker, TT_STAGE_RUN);
-    bool ok = CALL(cuda, cuLaunchKernel,
-                   (cuda->function, (unsigned)grid[0], (unsigned)grid[1], (unsigned)grid[2], 1, 1,
-                    1, 0, NULL, parameters, NULL));
+    TtCuResult result =
+        cuda->api.cuLaunchKernel(cuda->function, (unsigned)grid[0], (unsigned)grid[1],
+                                 (unsigned)grid[2], 1, 1, 1, 0, NULL, parameters, NULL);
     free((void *)parameters);
-    return ok && finish(cuda);
+    if (result == TT_CUDA_ERROR_INVALID_VALUE && !grid_fits(cuda, grid))
+        return false;
+    return check(cuda, result, "cuLaunchKernel") && finish(cuda);
 }
 
 static bool run_layout(TtWorker *worker, const TtLayout *layout) {

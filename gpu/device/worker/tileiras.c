@@ -11,27 +11,11 @@
 
 enum { OLDEST_SM = 80, OLDEST_DRIVER = 13000 };
 
-static bool accept_program(void *path, const char *candidate) {
-    return tt_program_find(candidate, path);
-}
-
-static bool find_tileiras(TtText *path, TtError *error) {
-    const char *chosen = tt_setting("TILETEST_TILEIRAS");
-    if (chosen)
-        return tt_program_find(chosen, path) ||
-               tt_fail(error, TT_UNSUPPORTED, "TILETEST_TILEIRAS names no program: %s", chosen);
-    if (tt_program_find("tileiras", path) ||
-        tt_nvidia_search("bin/tileiras", "cu*/bin/tileiras", accept_program, path))
-        return true;
-    tt_fail(error, TT_UNSUPPORTED, "tileiras was not found");
-    return tt_error_hint(error, INSTALL_HINT);
-}
-
 static bool compiles_empty_module(TtWorker *worker, TtVersion version) {
     TtModule *module = tt_module_new(NULL);
     TtText said = {0};
     tt_text_clear(&worker->program);
-    worker->job.backend = *worker->found;
+    worker->job.backend.facts = worker->found->facts;
     snprintf(worker->job.flags, sizeof worker->job.flags, "--gpu-name sm_%d", TT_SM_WITHOUT_DEVICE);
     bool ok = module ? tt_bytecode_write(&worker->program, module, version, worker->error) &&
                            tt_tool_compile(worker, "empty.tilebc", &said)
@@ -79,10 +63,9 @@ static bool identify(TtWorker *worker) {
     return ok;
 }
 
-static bool check_age(const TtBackendInfo *found, TtError *error) {
-    int sm = found->facts.sm, driver = found->facts.driver;
-    TtVersion needed = sm >= 100 ? TT_V13_1 : sm == 90 ? TT_V13_3 : TT_V13_2;
-    if (sm < OLDEST_SM) {
+static bool device_runs_tile_ir(const TtBackendInfo *found, TtError *error) {
+    int driver = found->facts.driver;
+    if (found->facts.sm < OLDEST_SM) {
         tt_fail(error, TT_UNSUPPORTED, "%s is too old for Tile IR, which needs sm_%d or later",
                 found->device, OLDEST_SM);
         return tt_error_hint(error, "--backend cuda-c runs on older GPUs");
@@ -92,22 +75,48 @@ static bool check_age(const TtBackendInfo *found, TtError *error) {
                 driver / 1000, driver % 1000 / 10);
         return tt_error_hint(error, "install driver r580 or later, or use --backend cuda-c");
     }
-    if (found->facts.bytecode && found->facts.bytecode < needed) {
-        tt_fail(error, TT_UNSUPPORTED, "tileiras 13.%d is too old for sm_%d, which needs 13.%d",
-                (int)found->facts.bytecode, sm, (int)needed);
-        return tt_error_hint(error, "upgrade it with `pip install -U 'cuda-tile[tileiras]'`");
-    }
     return true;
 }
 
-bool tt_tileiras_probe(TtWorker *worker) {
-    TtBackendInfo *found = worker->found;
+static bool suits_device(const TtBackendInfo *found, TtError *error) {
+    int sm = found->facts.sm;
+    TtVersion needed = sm >= 100 ? TT_V13_1 : sm == 90 ? TT_V13_3 : TT_V13_2;
+    if (!found->has_device || found->facts.bytecode >= needed)
+        return true;
+    tt_fail(error, TT_UNSUPPORTED, "tileiras 13.%d is too old for sm_%d, which needs 13.%d",
+            (int)found->facts.bytecode, sm, (int)needed);
+    return tt_error_hint(error, "upgrade it with `pip install -U 'cuda-tile[tileiras]'`");
+}
+
+// Ends the search unless the program is absent or too old, so that a toolkit on PATH does not hide
+// the newer package that we tell the user to install. Leaves its verdict in the worker's error.
+static bool try_program(void *context, const char *name) {
+    TtWorker *worker = context;
     TtText path = {0};
-    found->can_compile = find_tileiras(&path, worker->error) && tt_tool_record(worker, path.data) &&
-                         identify(worker);
+    bool exists = tt_program_find(name, &path);
+    if (exists) {
+        worker->found->can_compile = tt_tool_record(worker, path.data) && identify(worker);
+        if (worker->found->can_compile && suits_device(worker->found, worker->error))
+            *worker->error = (TtError){0};
+    }
     tt_text_free(&path);
+    return exists && worker->error->status != TT_UNSUPPORTED;
+}
+
+bool tt_tileiras_probe(TtWorker *worker) {
+    const char *chosen = tt_setting("TILETEST_TILEIRAS");
+    if (chosen) {
+        tt_fail(worker->error, TT_UNSUPPORTED, "TILETEST_TILEIRAS names no program: %s", chosen);
+        try_program(worker, chosen);
+    } else {
+        tt_fail(worker->error, TT_UNSUPPORTED, "tileiras was not found");
+        tt_error_hint(worker->error, INSTALL_HINT);
+        if (!try_program(worker, "tileiras"))
+            tt_nvidia_search("bin/tileiras", "cu*/bin/tileiras", try_program, worker);
+    }
     // Nobody should be told to install what their GPU cannot use.
-    return (!found->has_device || check_age(found, worker->error)) && found->can_compile;
+    return (!worker->found->has_device || device_runs_tile_ir(worker->found, worker->error)) &&
+           worker->error->status == TT_OK;
 }
 
 // A GPU that lacks a type, or that tileiras does not know, is no failure of either.

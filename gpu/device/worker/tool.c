@@ -1,7 +1,10 @@
 #include "gpu/device/worker/tool.h"
 
 #include <glob.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -80,15 +83,28 @@ bool tt_tool_compile(TtWorker *worker, const char *source_name, TtText *said) {
     return ok;
 }
 
+static void stamp_file(TtBackendInfo *found, const char *path) {
+    char *stamp = found->facts.compiler_stamp;
+    size_t length = strlen(stamp);
+    struct stat file;
+    if (stat(path, &file) == 0)
+        snprintf(stamp + length, sizeof found->facts.compiler_stamp - length, "%lld %lld ",
+                 (long long)file.st_size, (long long)file.st_mtime);
+}
+
 bool tt_tool_record(TtWorker *worker, const char *path) {
     TtBackendInfo *found = worker->found;
+    found->facts.compiler_stamp[0] = '\0';
     if ((size_t)snprintf(found->facts.compiler, sizeof found->facts.compiler, "%s", path) >=
         sizeof found->facts.compiler)
         return tt_fail(worker->error, TT_FAILED, "the compiler's path is too long: %s", path);
-    struct stat file;
-    if (stat(path, &file) == 0)
-        snprintf(found->facts.compiler_stamp, sizeof found->facts.compiler_stamp, "%lld %lld",
-                 (long long)file.st_size, (long long)file.st_mtime);
+    stamp_file(found, path);
+    // tileiras leaves the last stage to the ptxas beside it, which comes in another package.
+    char real[PATH_MAX], ptxas[PATH_MAX + sizeof "/ptxas"];
+    if (worker->job.backend.kind == TT_BACKEND_CUDA && realpath(path, real)) {
+        snprintf(ptxas, sizeof ptxas, "%s/ptxas", dirname(real));
+        stamp_file(found, ptxas);
+    }
     return true;
 }
 

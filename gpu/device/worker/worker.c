@@ -1,10 +1,12 @@
 #include "gpu/device/worker/worker.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 #ifdef __linux__
 #include <sys/prctl.h>
@@ -12,7 +14,8 @@
 
 #include "ir/base/clock.h"
 
-enum { SPARE_SECONDS = 10 }; // a living parent ends the worker first
+#define SPARE_SECONDS 10.0     // a living parent ends the worker first
+#define MOST_ALARM_SECONDS 9e7 // macOS refuses more than 1e8
 
 // The device's problem comes first, but the compiler is looked for either way: it may be enough.
 static bool probe_nvidia(TtWorker *worker, bool (*probe_compiler)(TtWorker *)) {
@@ -53,12 +56,43 @@ static bool save_reply(TtWorker *worker, TtError *error) {
     return tt_job_write(worker->folder, TT_REPLY_FILE, &worker->reply, sizeof worker->reply, error);
 }
 
+static void end_group(int signal_number) {
+    (void)signal_number;
+    kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
+}
+
+static void give_up(int signal_number) {
+    (void)signal_number;
+    _exit(TT_EXIT_TIMED_OUT);
+}
+
+static void set_alarm(void (*handler)(int), double seconds) {
+    struct itimerval timer = {0};
+    setitimer(ITIMER_REAL, &timer, NULL);
+    signal(SIGALRM, handler);
+    seconds = fmin(fmax(seconds, 1e-3), MOST_ALARM_SECONDS);
+    timer.it_value.tv_sec = (time_t)seconds;
+    timer.it_value.tv_usec = (suseconds_t)((seconds - floor(seconds)) * 1e6);
+    setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+// While the kernel runs, its own timeout applies. Otherwise the parent keeps the time; but if it is
+// killed outright, a hung driver or compiler must not outlive it for long.
+static void watch_stage(const TtWorker *worker) {
+    if (worker->reply.stage == TT_STAGE_RUN)
+        set_alarm(give_up, worker->job.run_seconds);
+    else
+        set_alarm(end_group, worker->parent_seconds + SPARE_SECONDS);
+}
+
 void tt_worker_enter(TtWorker *worker, TtStage stage) {
     if (worker->reply.stage == TT_STAGE_RUN)
         worker->reply.seconds = tt_clock() - worker->run_started;
     worker->reply.stage = stage;
     TtError ignored;
     save_reply(worker, &ignored);
+    if (worker->parent_seconds > 0)
+        watch_stage(worker);
     worker->run_started = tt_clock();
 }
 
@@ -73,20 +107,6 @@ bool tt_dispatch_fits(const TtDispatch *dispatch, uint64_t most_threads, uint64_
            tt_fail(error, TT_UNSUPPORTED,
                    "the launch needs a buffer of %" PRIu64 " bytes, and the device allows %" PRIu64,
                    dispatch->device_bytes, most_bytes);
-}
-
-static void end_group(int signal_number) {
-    (void)signal_number;
-    kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
-}
-
-// If the parent is killed outright, a hung kernel or compiler must not outlive it for long.
-static void follow_parent(const char *seconds) {
-    signal(SIGALRM, end_group);
-    alarm((unsigned)strtoul(seconds, NULL, 10) + SPARE_SECONDS);
-#ifdef __linux__
-    prctl(PR_SET_PDEATHSIG, SIGALRM);
-#endif
 }
 
 static bool read_job(TtWorker *worker) {
@@ -125,8 +145,12 @@ int tt_backend_worker_main(int argc, char *const *argv) {
     worker.error = &worker.reply.error;
     worker.found = &worker.reply.backend;
     bool has_parent = argc == 4;
-    if (has_parent)
-        follow_parent(argv[3]);
+    if (has_parent) {
+        worker.parent_seconds = (double)strtoul(argv[3], NULL, 10);
+#ifdef __linux__
+        prctl(PR_SET_PDEATHSIG, SIGALRM);
+#endif
+    }
     if (!read_job(&worker)) {
         fprintf(stderr, "tiletest: %s\n", worker.error->message);
         return 2;

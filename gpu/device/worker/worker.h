@@ -11,6 +11,7 @@ typedef struct {
     TtText program;
     TtText memory; // a run works in it; a compile leaves its result there
     TtReply reply;
+    double parent_seconds; // how long the parent waits, or 0 if a person started the worker
     double run_started;
     TtError *error;       // the reply's
     TtBackendInfo *found; // the reply's
@@ -33,7 +34,7 @@ bool tt_emulation_probe(TtWorker *worker);
 bool tt_emulation_compile(TtWorker *worker);
 bool tt_emulation_run(TtWorker *worker);
 
-// Records the stage where the parent finds it after a crash, and times the run.
+// Records the stage where the parent finds it after a crash, and times and limits the run.
 void tt_worker_enter(TtWorker *worker, TtStage stage);
 
 // Fails with TT_UNSUPPORTED if the dispatch passes a device's limits.
