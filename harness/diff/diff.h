@@ -62,6 +62,7 @@ typedef struct {
     // The last store or atomic to write `worst` in the interpreter, if it diverges. NULL if none.
     const TtOp *store;
     uint32_t block[3];
+    size_t writes; // how often it was written in all
     // Half the median width of a derived allowance, as a share of the values' size.
     double width;
     bool vacuous; // so wide that agreement proves little
