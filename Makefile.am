@@ -1,7 +1,8 @@
 ACLOCAL_AMFLAGS = -I m4
 
 # Contraction would make results depend on the compiler.
-AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) $(QUIET_CFLAGS) -ffp-contract=off $(OPENMP_CFLAGS)
+AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) $(QUIET_CFLAGS) -ffp-contract=off $(OPENMP_CFLAGS) \
+	$(PIC_CFLAGS)
 AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE -D_DARWIN_C_SOURCE $(SLEEF_CFLAGS) $(XML_CFLAGS) \
 	$(OPENMP_CPPFLAGS) $(CHECK_CFLAGS) $(MPFR_CFLAGS)
 

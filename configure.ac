@@ -59,6 +59,10 @@ AC_SUBST([WERROR])
 AC_COMPILE_IFELSE([AC_LANG_PROGRAM([], [[return __clang__;]])], [QUIET_CFLAGS=-Wno-pass-failed])
 AC_SUBST([QUIET_CFLAGS])
 
+# Position-independent code may otherwise not inline a function that other files can call.
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([], [[return __ELF__;]])], [PIC_CFLAGS=-fno-semantic-interposition])
+AC_SUBST([PIC_CFLAGS])
+
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([fmod], [m])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])

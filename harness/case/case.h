@@ -64,6 +64,8 @@ typedef struct {
     uint64_t seed;
     size_t max_memory; // for buffers and expectations together; 0 is the machine's memory
     bool without_expectations;
+    // Leaves large expected values for tt_expectation_check to make, so that they take no memory.
+    bool defer_expectations;
 } TtBindOptions;
 
 // Reads `X[,Y[,Z]]`, for --grid. The error has no position.
@@ -76,7 +78,7 @@ typedef struct {
     const char *const *parameter_names; // as the case calls them
     TtExpectation *expectations;
     size_t expectation_count;
-    size_t bytes; // of buffers and expectations
+    size_t bytes; // of buffers, and of expectations that are held
     TtArena arena;
 } TtBoundLaunch;
 

@@ -1,10 +1,15 @@
 #include "harness/case/expect.h"
 
+#include <fcntl.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { STRETCH = 256 }; // elements that are compared as bytes at a time; even, for 4-bit types
+#include "harness/case/stretch.h"
+
+enum { PART_BYTES = 1 << 15 }; // of expected values that are made at a time
 
 static bool is_exact(const TtTolerance *tolerance) {
     return tolerance->rtol == 0 && tolerance->atol == 0 && tolerance->ulp == 0;
@@ -44,32 +49,110 @@ bool tt_tolerance_accepts(const TtTolerance *tolerance, TtElement element, uint6
            tt_ulp_distance(element, got, want) <= tolerance->ulp;
 }
 
-static bool same_bytes(const TtBuffer *a, const TtBuffer *b, size_t start, size_t end) {
-    size_t bits = tt_is_nibble(a->element) ? 4 : 8U * tt_format(a->element)->bytes;
-    size_t first = start * bits / 8;
-    return memcmp(a->data + first, b->data + first, (end * bits + 7) / 8 - first) == 0;
+static bool same_bytes(const TtBuffer *a, const TtBuffer *b, const TtStretch *stretch) {
+    size_t offset = tt_stretch_bytes(a->element, stretch->start);
+    return memcmp(a->data + offset, b->data + offset,
+                  tt_stretch_bytes(a->element, stretch->count)) == 0;
+}
+
+static inline double double_of(uint64_t bits) {
+    return (union {
+               uint64_t bits;
+               double value;
+           }){bits}
+        .value;
+}
+
+// Where both floats are normal and the tolerance accepts them, makes `got` equal to `want`. A
+// normal float is only a shift and a sum away from the bits of its double.
+TT_WIDE_VECTORS static void absolve_floats(TtStretch *got, const TtStretch *want,
+                                           const TtFormat *format, TtTolerance tolerance) {
+    unsigned sign = tt_sign_position(format), padding = format->padding_bits;
+    unsigned shift = 52U - format->fraction_bits;
+    uint64_t magnitude = (UINT64_C(1) << sign) - 1, smallest = UINT64_C(1) << format->fraction_bits;
+    uint64_t span = (format->largest >> padding) - smallest;
+    uint64_t rebias = (uint64_t)(1023 - format->bias) << 52;
+    size_t count = got->count;
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        uint64_t a = got->bits[i], b = want->bits[i];
+        uint64_t a_code = (a & magnitude) >> padding, b_code = (b & magnitude) >> padding;
+        uint64_t opposite = (a ^ b) >> sign;
+        double x = double_of(((a_code << shift) + rebias) | opposite << 63);
+        double y = double_of((b_code << shift) + rebias), difference = fabs(x - y);
+        uint64_t steps = a_code > b_code ? a_code - b_code : b_code - a_code;
+        int normal = (a_code - smallest <= span) & (b_code - smallest <= span);
+        int close = (difference <= tolerance.atol + tolerance.rtol * y) & (difference <= DBL_MAX);
+        int near = (opposite == 0) & (steps <= tolerance.ulp);
+        got->bits[i] = normal & (close | near) ? b : a;
+    }
+}
+
+static void note_mismatch(TtMismatch *mismatch, size_t index, uint64_t want, uint64_t ulp) {
+    bool is_first = mismatch->count++ == 0;
+    if (is_first) {
+        mismatch->first = index;
+        mismatch->first_want = want;
+    }
+    if (is_first || ulp > mismatch->worst_ulp) {
+        mismatch->worst = index;
+        mismatch->worst_want = want;
+        mismatch->worst_ulp = ulp;
+    }
+}
+
+// The two are the parts of larger buffers that start at element `first`.
+static void compare_part(const TtBuffer *got, const TtBuffer *want, const TtTolerance *tolerance,
+                         size_t first, TtMismatch *mismatch) {
+    TtElement element = got->element;
+    TtStretch a = {0}, b = {0};
+    while (tt_stretch_next(&a, got) && tt_stretch_next(&b, want)) {
+        if (same_bytes(got, want, &a))
+            continue;
+        tt_stretch_load(&a, got);
+        tt_stretch_load(&b, want);
+        if (tt_is_float(element) && !is_exact(tolerance))
+            absolve_floats(&a, &b, tt_format(element), *tolerance);
+        if (memcmp(a.bits, b.bits, a.count * sizeof *a.bits) == 0)
+            continue;
+        for (size_t i = 0; i < a.count; i++)
+            if (!tt_tolerance_accepts(tolerance, element, a.bits[i], b.bits[i]))
+                note_mismatch(mismatch, first + a.start + i, b.bits[i],
+                              tt_ulp_distance(element, a.bits[i], b.bits[i]));
+    }
 }
 
 TtMismatch tt_buffer_mismatch(const TtBuffer *got, const TtBuffer *want,
                               const TtTolerance *tolerance) {
     TtMismatch mismatch = {0};
-    uint64_t furthest = 0;
-    for (size_t start = 0; start < got->count; start += STRETCH) {
-        size_t end = got->count - start < STRETCH ? got->count : start + STRETCH;
-        if (same_bytes(got, want, start, end))
-            continue;
-        for (size_t i = start; i < end; i++) {
-            uint64_t a = tt_buffer_get(got, i), b = tt_buffer_get(want, i);
-            if (tt_tolerance_accepts(tolerance, got->element, a, b))
-                continue;
-            uint64_t distance = tt_ulp_distance(got->element, a, b);
-            if (mismatch.count++ == 0)
-                mismatch.first = mismatch.worst = i;
-            if (distance > furthest)
-                furthest = distance, mismatch.worst = i;
-        }
-    }
+    compare_part(got, want, tolerance, 0, &mismatch);
     return mismatch;
+}
+
+// Returns false if the file is no longer as it was when the launch was bound.
+static bool compare_in_parts(const TtExpectation *expectation, const TtBuffer *got,
+                             TtMismatch *mismatch) {
+    int file = expectation->path ? open(expectation->path, O_RDONLY | O_CLOEXEC) : -1;
+    _Alignas(64) uint8_t data[PART_BYTES];
+    TtBuffer have = {.element = got->element}, want = {.element = got->element, .data = data};
+    size_t step = PART_BYTES / tt_format(got->element)->bytes;
+    bool ok = true;
+    for (size_t first = 0; ok && first < got->count; first += step) {
+        size_t offset = tt_stretch_bytes(got->element, first);
+        have.data = got->data + offset;
+        have.count = want.count = got->count - first < step ? got->count - first : step;
+        want.bytes = tt_stretch_bytes(want.element, want.count);
+        if (expectation->path)
+            ok = pread(file, data, want.bytes, (off_t)expectation->offset + (off_t)offset) ==
+                 (ssize_t)want.bytes;
+        else
+            tt_pattern_make(&expectation->pattern, first, &want);
+        if (ok)
+            compare_part(&have, &want, &expectation->tolerance, first, mismatch);
+    }
+    if (file >= 0)
+        close(file);
+    return ok;
 }
 
 static void print_element(TtText *out, const char *label, TtElement element, uint64_t bits) {
@@ -79,12 +162,12 @@ static void print_element(TtText *out, const char *label, TtElement element, uin
     tt_text_printf(out, " (0x%0*" PRIX64 ")", digits, bits);
 }
 
-static void print_pair(TtText *out, const TtBuffer *got, const TtBuffer *want, size_t index) {
-    uint64_t a = tt_buffer_get(got, index), b = tt_buffer_get(want, index);
+static void print_pair(TtText *out, const TtBuffer *got, size_t index, uint64_t want) {
+    uint64_t bits = tt_buffer_get(got, index);
     tt_buffer_print_index(out, got, index);
-    print_element(out, "got", got->element, a);
-    print_element(out, "expected", got->element, b);
-    uint64_t distance = tt_ulp_distance(got->element, a, b);
+    print_element(out, "got", got->element, bits);
+    print_element(out, "expected", got->element, want);
+    uint64_t distance = tt_ulp_distance(got->element, bits, want);
     if (tt_is_float(got->element) && distance != UINT64_MAX)
         tt_text_printf(out, "  %" PRIu64 " ULP apart", distance);
     tt_text_putc(out, '\n');
@@ -105,7 +188,13 @@ void tt_tolerance_print(TtText *out, const TtTolerance *tolerance) {
 bool tt_expectation_check(const TtExpectation *expectation, const TtLaunch *launch,
                           const char *indent, TtText *report) {
     const TtBuffer *got = &launch->buffers[expectation->buffer], *want = &expectation->want;
-    TtMismatch mismatch = tt_buffer_mismatch(got, want, &expectation->tolerance);
+    TtMismatch mismatch = {0};
+    if (!expectation->is_deferred) {
+        mismatch = tt_buffer_mismatch(got, want, &expectation->tolerance);
+    } else if (!compare_in_parts(expectation, got, &mismatch)) {
+        tt_text_printf(report, "%s%s could no longer be read\n", indent, expectation->path);
+        return false;
+    }
     if (mismatch.count == 0)
         return true;
     tt_text_puts(report, indent);
@@ -117,10 +206,10 @@ bool tt_expectation_check(const TtExpectation *expectation, const TtLaunch *laun
     tt_tolerance_print(report, &expectation->tolerance);
     bool has_worse = mismatch.worst != mismatch.first;
     tt_text_printf(report, "\n%s  %s", indent, mismatch.count > 1 ? "first " : "");
-    print_pair(report, got, want, mismatch.first);
+    print_pair(report, got, mismatch.first, mismatch.first_want);
     if (has_worse) {
         tt_text_printf(report, "%s  worst ", indent);
-        print_pair(report, got, want, mismatch.worst);
+        print_pair(report, got, mismatch.worst, mismatch.worst_want);
     }
     return false;
 }

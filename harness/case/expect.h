@@ -2,7 +2,7 @@
 #ifndef TT_HARNESS_EXPECT_H
 #define TT_HARNESS_EXPECT_H
 
-#include "ir/core/launch.h"
+#include "harness/case/bind/pattern.h"
 
 // A zeroed tolerance means bit for bit.
 typedef struct {
@@ -22,6 +22,7 @@ void tt_tolerance_print(TtText *out, const TtTolerance *tolerance);
 typedef struct {
     size_t count;        // of elements that the tolerance refuses
     size_t first, worst; // the indices of two of them; the worst is the furthest in ULP
+    uint64_t first_want, worst_want, worst_ulp;
 } TtMismatch;
 
 // Compares two buffers of one element type and count. Equal stretches go at memory speed.
@@ -33,6 +34,12 @@ typedef struct {
     TtBuffer want; // has that buffer's name, element type and shape
     TtTolerance tolerance;
     TtPosition position; // of the `expect` line
+    // If it is deferred, `want` has no data, and the elements are made as they are checked: from
+    // the bytes at `offset` in the file at `path`, or if that is NULL, from the pattern.
+    bool is_deferred;
+    const char *path;
+    int64_t offset;
+    TtPattern pattern;
 } TtExpectation;
 
 // Judges the launch's buffer as it is now. If it falls short, appends lines that name the argument

@@ -1,5 +1,10 @@
 // The modes that look at a module or at the machine, and run nothing.
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "harness/case/write.h"
 #include "harness/command/command.h"
@@ -91,6 +96,18 @@ TiletestStatus tt_mode_emit_bytecode(TiletestSession *session) {
     return conclude(test, ok, &bytes, &error);
 }
 
+// Finds the file that the standard output has been sent to, if there is one.
+static bool find_output_file(char path[PATH_MAX]) {
+    struct stat status;
+    if (fstat(STDOUT_FILENO, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+#ifdef F_GETPATH
+    return fcntl(STDOUT_FILENO, F_GETPATH, path) == 0;
+#else
+    return realpath("/dev/stdout", path) != NULL;
+#endif
+}
+
 TiletestStatus tt_mode_init(TiletestSession *session) {
     TiletestStatus status;
     TiletestCase *test = tt_open_only_case(session, "init", &status);
@@ -98,8 +115,9 @@ TiletestStatus tt_mode_init(TiletestSession *session) {
         return status;
     TtText text = {0};
     TtError error;
+    char output[PATH_MAX];
     bool ok = tt_case_propose(&text, test->module, test->options.entry, test->module->source.path,
-                              NULL, &error);
+                              find_output_file(output) ? output : NULL, &error);
     return conclude(test, ok, &text, &error);
 }
 

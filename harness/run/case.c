@@ -90,7 +90,8 @@ static bool prepare_for_compiling(const TiletestCase *test, size_t index, TtBoun
     return bound->launch.arguments ? tt_launch_check(&bound->launch, error) : tt_fail_memory(error);
 }
 
-bool tt_case_prepare(const TiletestCase *test, size_t index, TtBoundLaunch *bound, TtError *error) {
+static bool prepare(const TiletestCase *test, size_t index, bool defer_expectations,
+                    TtBoundLaunch *bound, TtError *error) {
     const TtOptions *options = &test->options;
     size_t count = tiletest_case_launch_count(test);
     *bound = (TtBoundLaunch){0};
@@ -108,8 +109,13 @@ bool tt_case_prepare(const TiletestCase *test, size_t index, TtBoundLaunch *boun
         .seed = options->seed,
         .max_memory = options->max_memory,
         .without_expectations = options->compile_only,
+        .defer_expectations = defer_expectations,
     };
     return tt_case_bind(test->file, index, test->module, &bind, bound, error);
+}
+
+bool tt_case_prepare(const TiletestCase *test, size_t index, TtBoundLaunch *bound, TtError *error) {
+    return prepare(test, index, false, bound, error);
 }
 
 // Writes the words that lead the command to this launch alone.
@@ -159,7 +165,7 @@ TiletestReport *tiletest_case_run(const TiletestCase *test, size_t launch) {
     TiletestReport *report = NULL;
     if (!subfolder.failed && !repeat.failed && !debug.failed)
         report =
-            tt_case_prepare(test, launch, &bound, &error)
+            prepare(test, launch, true, &bound, &error)
                 ? run_bound(&job, &test->file->launches[test->file->is_bare ? 0 : launch], &bound)
                 : tt_job_fail(&job, &error);
     tt_bound_launch_free(&bound);

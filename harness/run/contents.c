@@ -1,59 +1,76 @@
 #include "harness/run/contents.h"
 
-#include <math.h>
-#include <string.h>
-
+#include "harness/case/stretch.h"
 #include "ir/base/random.h"
 
 enum { SHOWN_IN_FULL = 10, SHOWN_AT_EACH_END = 3 };
 
+// Elements are ordered by keys. An integer is its own. A float's is its magnitude's bits,
+// inverted if it is negative.
 typedef struct {
-    size_t lowest, highest; // indices
+    int64_t lowest, highest;
     size_t nans;
 } Range;
 
-static Range float_range(const TtBuffer *buffer) {
-    Range range = {0};
-    double low = INFINITY, high = -INFINITY;
-    for (size_t i = 0; i < buffer->count; i++) {
-        double value;
-        if (buffer->element == TT_F32) { // the usual case, and so the one that must be quick
-            float single;
-            memcpy(&single, buffer->data + i * sizeof single, sizeof single);
-            value = single;
-        } else {
-            value = tt_float_value(buffer->element, tt_buffer_get(buffer, i));
-        }
-        range.nans += isnan(value) != 0;
-        if (value <= low) {
-            low = value;
-            range.lowest = i;
-        }
-        if (value >= high) {
-            high = value;
-            range.highest = i;
-        }
+TT_WIDE_VECTORS static void cover_floats(Range *range, const TtStretch *stretch,
+                                         const TtFormat *format) {
+    unsigned sign = tt_sign_position(format), padding = format->padding_bits;
+    uint64_t magnitude = (UINT64_C(1) << sign) - 1;
+    int64_t last_number = (int64_t)(format->largest >> padding) + format->has_infinity;
+    int64_t lowest = range->lowest, highest = range->highest;
+    size_t nans = range->nans, count = stretch->count;
+#pragma omp simd reduction(min : lowest) reduction(max : highest) reduction(+ : nans)
+    for (size_t i = 0; i < count; i++) {
+        int64_t code = (int64_t)((stretch->bits[i] & magnitude) >> padding);
+        int64_t key = code ^ -(int64_t)(stretch->bits[i] >> sign);
+        int64_t low = code > last_number ? INT64_MAX : key;
+        int64_t high = code > last_number ? INT64_MIN : key;
+        nans += code > last_number;
+        lowest = low < lowest ? low : lowest;
+        highest = high > highest ? high : highest;
     }
-    return range;
+    *range = (Range){lowest, highest, nans};
 }
 
-static Range integer_range(const TtBuffer *buffer) {
-    Range range = {0};
-    int64_t low = INT64_MAX, high = INT64_MIN;
-    for (size_t i = 0; i < buffer->count; i++) {
-        uint64_t bits = tt_buffer_get(buffer, i);
-        int64_t value =
-            buffer->element == TT_I1 ? (int64_t)bits : tt_integer_signed(buffer->element, bits);
-        if (value < low) {
-            low = value;
-            range.lowest = i;
-        }
-        if (value > high) {
-            high = value;
-            range.highest = i;
-        }
+TT_WIDE_VECTORS static void cover_integers(Range *range, const TtStretch *stretch,
+                                           const TtFormat *format) {
+    uint64_t sign = format->bits > 1 ? UINT64_C(1) << (format->bits - 1) : 0;
+    int64_t lowest = range->lowest, highest = range->highest;
+    size_t count = stretch->count;
+#pragma omp simd reduction(min : lowest) reduction(max : highest)
+    for (size_t i = 0; i < count; i++) {
+        int64_t key = (int64_t)((stretch->bits[i] ^ sign) - sign);
+        lowest = key < lowest ? key : lowest;
+        highest = key > highest ? key : highest;
     }
-    return range;
+    *range = (Range){lowest, highest, 0};
+}
+
+static void write_key(TtText *out, const char *before, TtElement element, int64_t key) {
+    const TtFormat *format = tt_format(element);
+    uint64_t sign = (uint64_t)(key < 0) << tt_sign_position(format);
+    uint64_t magnitude = (uint64_t)(key < 0 ? ~key : key) << format->padding_bits;
+    tt_text_puts(out, before);
+    tt_element_print(out, element,
+                     tt_is_float(element) ? sign | magnitude
+                                          : tt_integer_wrap(element, (uint64_t)key));
+}
+
+static void write_range(TtText *out, const TtBuffer *buffer) {
+    Range range = {INT64_MAX, INT64_MIN, 0};
+    for (TtStretch stretch = {0}; tt_stretch_next(&stretch, buffer);) {
+        tt_stretch_load(&stretch, buffer);
+        if (tt_is_float(buffer->element))
+            cover_floats(&range, &stretch, tt_format(buffer->element));
+        else
+            cover_integers(&range, &stretch, tt_format(buffer->element));
+    }
+    if (range.nans < buffer->count) {
+        write_key(out, ", min ", buffer->element, range.lowest);
+        write_key(out, ", max ", buffer->element, range.highest);
+    }
+    if (range.nans)
+        tt_text_printf(out, ", %zu NaN", range.nans);
 }
 
 static void write_element(TtText *out, const char *before, const TtBuffer *buffer, size_t index) {
@@ -72,15 +89,8 @@ void tt_contents_summarise(TtText *out, const TtBuffer *buffer) {
         write_element(out, i ? ", " : "", buffer, i);
     }
     tt_text_putc(out, ']');
-    if (!shortened || buffer->element == TT_PTR)
-        return;
-    Range range = tt_is_float(buffer->element) ? float_range(buffer) : integer_range(buffer);
-    if (range.nans < buffer->count) {
-        write_element(out, ", min ", buffer, range.lowest);
-        write_element(out, ", max ", buffer, range.highest);
-    }
-    if (range.nans)
-        tt_text_printf(out, ", %zu NaN", range.nans);
+    if (shortened && buffer->element != TT_PTR)
+        write_range(out, buffer);
 }
 
 // For a fixed word this permutes the hash, and the other way round, so one changed word always

@@ -10,7 +10,7 @@
 #include "harness/case/npy/header.h"
 #include "harness/case/shape.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, MAX_ALIAS_DEPTH = 64 };
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, MAX_ALIAS_DEPTH = 64, DEFERRED_BYTES = 1 << 16 };
 
 typedef struct {
     const TtCaseLaunch *launch;
@@ -50,10 +50,11 @@ static bool count_memory(const Binder *binder, const TtCaseLine *line, const TtB
                          is_own_limit ? "raise" : "set a higher limit with");
 }
 
-static bool measure(const Binder *binder, const TtCaseLine *line, TtBuffer *buffer) {
+static bool measure(const Binder *binder, const TtCaseLine *line, TtBuffer *buffer,
+                    TtNpyHeader *header) {
     const TtCaseValue *value = &line->value;
     if (value->kind == TT_VALUE_FILE) {
-        if (tt_npy_measure_file(line->path, buffer, binder->error))
+        if (tt_npy_measure_file(line->path, header, buffer, binder->error))
             return true;
         if (binder->error->hint[0] == '\0')
             tt_error_hint(binder->error, "a path is relative to the case file, or in --arg to the "
@@ -89,7 +90,8 @@ static bool add_buffer(const Binder *binder, TtDeclaration *declaration, TtEleme
     };
     if (!buffer->name)
         return tt_fail_memory(binder->error);
-    return measure(binder, line, buffer) && count_memory(binder, line, buffer);
+    TtNpyHeader header;
+    return measure(binder, line, buffer, &header) && count_memory(binder, line, buffer);
 }
 
 static bool plan_buffers(const Binder *binder) {
@@ -228,6 +230,32 @@ static bool bind_arguments(const Binder *binder) {
     return true;
 }
 
+// Patterns
+
+static bool is_pattern(const TtCaseLine *line) {
+    TtCaseValueKind kind = line->value.kind;
+    return kind != TT_VALUE_SCALAR && kind != TT_VALUE_LIST && kind != TT_VALUE_FILE;
+}
+
+static bool read_pattern(const Binder *binder, const TtCaseLine *line, const TtBuffer *buffer,
+                         TtPattern *pattern) {
+    *pattern = (TtPattern){.kind = TT_PATTERN_BYTES,
+                           .stream = tt_pattern_stream(binder->options->seed, buffer->name),
+                           .range = tt_default_range(buffer->element)};
+    switch (line->value.kind) {
+    case TT_VALUE_EMPTY: pattern->bits = TT_EMPTY_BYTE; return true;
+    case TT_VALUE_IOTA: pattern->kind = TT_PATTERN_IOTA; return true;
+    case TT_VALUE_EDGES: pattern->kind = TT_PATTERN_EDGES; return true;
+    case TT_VALUE_FILL:
+        pattern->kind = TT_PATTERN_FILL;
+        return item_bits(binder, line, line->value.items, buffer->element, &pattern->bits);
+    case TT_VALUE_RANDOM:
+        pattern->kind = TT_PATTERN_RANDOM;
+        return tt_literal_range(line, buffer->element, &pattern->range, binder->error);
+    default: return true; // zeros
+    }
+}
+
 // Expectations
 
 static bool plan_expectation(const Binder *binder, const TtCaseLine *line,
@@ -249,7 +277,8 @@ static bool plan_expectation(const Binder *binder, const TtCaseLine *line,
         .tolerance = line->tolerance,
         .position = line->position};
     TtBuffer *want = &expectation->want;
-    if (!measure(binder, line, want))
+    TtNpyHeader header = {0};
+    if (!measure(binder, line, want, &header))
         return false;
     if (!tt_buffer_check_shape(want, line->path ? line->path : "this value", buffer,
                                binder->error)) {
@@ -259,7 +288,16 @@ static bool plan_expectation(const Binder *binder, const TtCaseLine *line,
         return at_value(binder, line);
     }
     tt_buffer_set_shape(want, buffer->rank, buffer->shape);
-    return count_memory(binder, line, want);
+    bool is_file = line->value.kind == TT_VALUE_FILE;
+    bool can_wait = is_file ? tt_npy_is_plain(&header, want->element) : is_pattern(line);
+    if (!can_wait || !binder->options->defer_expectations || want->bytes < DEFERRED_BYTES)
+        return count_memory(binder, line, want);
+    expectation->is_deferred = true;
+    if (!is_file)
+        return read_pattern(binder, line, want, &expectation->pattern);
+    expectation->offset = header.offset;
+    expectation->path = tt_arena_string(&binder->bound->arena, line->path, strlen(line->path));
+    return expectation->path || tt_fail_memory(binder->error);
 }
 
 static bool plan_expectations(const Binder *binder) {
@@ -327,28 +365,14 @@ static bool fill_from_list(const Binder *binder, const TtCaseLine *line, TtBuffe
 static bool fill(const Binder *binder, const TtCaseLine *line, TtBuffer *buffer) {
     if (!allocate(buffer, binder->error))
         return at_value(binder, line);
-    uint64_t bits = 0, stream = tt_pattern_stream(binder->options->seed, buffer->name);
-    TtRange range;
-    switch (line->value.kind) {
-    case TT_VALUE_SCALAR: // expected of a buffer with one element
-    case TT_VALUE_LIST: return fill_from_list(binder, line, buffer);
-    case TT_VALUE_FILE:
+    if (line->value.kind == TT_VALUE_FILE)
         return tt_npy_read(line->path, buffer, binder->error) || at_value(binder, line);
-    case TT_VALUE_ZEROS: memset(buffer->data, 0, buffer->bytes); break;
-    case TT_VALUE_EMPTY: memset(buffer->data, TT_EMPTY_BYTE, buffer->bytes); break;
-    case TT_VALUE_IOTA: tt_pattern_iota(buffer); break;
-    case TT_VALUE_EDGES: tt_pattern_edges(buffer, stream); break;
-    case TT_VALUE_FILL:
-        if (!item_bits(binder, line, line->value.items, buffer->element, &bits))
-            return false;
-        tt_pattern_fill(buffer, bits);
-        break;
-    case TT_VALUE_RANDOM:
-        if (!tt_literal_range(line, buffer->element, &range, binder->error))
-            return false;
-        tt_pattern_random(buffer, stream, &range);
-        break;
-    }
+    if (!is_pattern(line)) // a list, or a scalar that is expected of a buffer with one element
+        return fill_from_list(binder, line, buffer);
+    TtPattern pattern;
+    if (!read_pattern(binder, line, buffer, &pattern))
+        return false;
+    tt_pattern_make(&pattern, 0, buffer);
     return true;
 }
 
@@ -361,10 +385,13 @@ static bool fill_all(const Binder *binder) {
             return false;
     }
     size_t next = 0;
-    for (const TtCaseLine *line = binder->launch->lines; line; line = line->next)
-        if (line->kind == TT_LINE_EXPECT && next < bound->expectation_count &&
-            !fill(binder, line, &bound->expectations[next++].want))
+    for (const TtCaseLine *line = binder->launch->lines; line; line = line->next) {
+        if (line->kind != TT_LINE_EXPECT || next == bound->expectation_count)
+            continue;
+        TtExpectation *expectation = &bound->expectations[next++];
+        if (!expectation->is_deferred && !fill(binder, line, &expectation->want))
             return false;
+    }
     return true;
 }
 

@@ -1,54 +1,14 @@
-// Elements are made a run at a time, as 64-bit words in plain loops that compilers vectorise.
 #include "harness/case/bind/pattern.h"
 
 #include <math.h>
 #include <string.h>
 
+#include "harness/case/stretch.h"
 #include "ir/base/random.h"
 
-enum { RUN = 512, EDGE_COUNT = 12, EDGE_HEAD = 16, EDGE_SLOTS = 64 };
+enum { EDGE_COUNT = 12, EDGE_HEAD = 16, EDGE_SLOTS = 64 };
 
-typedef struct {
-    size_t start, count; // within the buffer; `start` is even
-    uint64_t bits[RUN];
-} Run;
-
-// Moves a zeroed run onto the first stretch of the buffer, and then onto each next one.
-static bool next_run(Run *run, const TtBuffer *buffer) {
-    run->start += run->count;
-    run->count = buffer->count - run->start < RUN ? buffer->count - run->start : RUN;
-    return run->count > 0;
-}
-
-#define STORE_AS(Type)                                                                             \
-    _Pragma("omp simd") for (size_t i = 0; i < count; i++)((Type *)to)[i] = (Type)run->bits[i]
-
-static void store_run(TtBuffer *buffer, const Run *run) {
-    size_t count = run->count, bytes = tt_format(buffer->element)->bytes;
-    if (tt_is_nibble(buffer->element)) {
-        for (size_t i = 0; i < count; i += 2)
-            buffer->data[(run->start + i) / 2] =
-                (uint8_t)(run->bits[i] | (i + 1 < count ? run->bits[i + 1] << 4 : 0));
-        return;
-    }
-    void *to = buffer->data + run->start * bytes;
-    switch (bytes) {
-    case 1: STORE_AS(uint8_t); break;
-    case 2: STORE_AS(uint16_t); break;
-    case 4: STORE_AS(uint32_t); break;
-    default: STORE_AS(uint64_t); break;
-    }
-}
-
-void tt_pattern_fill(TtBuffer *buffer, uint64_t bits) {
-    Run run = {0};
-    for (size_t i = 0; i < RUN; i++)
-        run.bits[i] = bits;
-    while (next_run(&run, buffer))
-        store_run(buffer, &run);
-}
-
-static uint64_t bits_of(double value) {
+static inline uint64_t bits_of(double value) {
     return (union {
                double value;
                uint64_t bits;
@@ -56,13 +16,14 @@ static uint64_t bits_of(double value) {
         .bits;
 }
 
-// tt_float_bits for a run of finite values, rounding down or to nearest-even. A normal result is
-// only a shift away from the double's own bits; the few others take the general route.
-static void round_run(Run *run, const double *values, TtElement element, TtRounding mode) {
+// tt_float_bits for a stretch of finite values, rounding down or to nearest-even. A normal result
+// is only a shift away from the double's own bits; the few others take the general route.
+TT_WIDE_VECTORS static void round_values(TtStretch *stretch, const double *values,
+                                         TtElement element, TtRounding mode) {
     const TtFormat *format = tt_format(element);
-    size_t count = run->count;
+    size_t count = stretch->count;
     unsigned shift = 52U - format->fraction_bits, padding = format->padding_bits;
-    unsigned sign_shift = 8U * format->bytes - (tt_is_nibble(element) ? 5 : 1);
+    unsigned sign_shift = tt_sign_position(format);
     uint64_t dropped = (UINT64_C(1) << shift) - 1;
     uint64_t rebias = (uint64_t)(1023 - format->bias) << format->fraction_bits;
     uint64_t smallest = UINT64_C(1) << format->fraction_bits, largest = format->largest >> padding;
@@ -78,29 +39,26 @@ static void round_run(Run *run, const double *values, TtElement element, TtRound
         uint64_t code = ((magnitude + nudge) >> shift) - rebias;
         uint64_t outside = (((magnitude >> shift) - rebias - smallest) | (largest - code)) >> 63;
         unusual |= outside;
-        run->bits[i] = code << padding | sign << sign_shift | -outside;
+        stretch->bits[i] = code << padding | sign << sign_shift | -outside;
     }
     for (size_t i = 0; unusual && i < count; i++)
-        if (run->bits[i] == UINT64_MAX)
-            run->bits[i] = tt_float_bits(element, values[i], mode);
+        if (stretch->bits[i] == UINT64_MAX)
+            stretch->bits[i] = tt_float_bits(element, values[i], mode);
 }
 
-void tt_pattern_iota(TtBuffer *buffer) {
-    bool is_float = tt_is_float(buffer->element);
-    uint64_t mask = is_float ? 0 : tt_integer_wrap(buffer->element, UINT64_MAX);
-    double values[RUN];
-    for (Run run = {0}; next_run(&run, buffer); store_run(buffer, &run)) {
-        if (is_float) {
+TT_WIDE_VECTORS static void count_up(TtStretch *stretch, TtElement element, size_t first) {
+    if (tt_is_float(element)) {
+        double values[TT_STRETCH];
 #pragma omp simd
-            for (int i = 0; i < RUN; i++)
-                values[i] = (double)run.start + i;
-            round_run(&run, values, buffer->element, TT_ROUND_NEAREST_EVEN);
-        } else {
-#pragma omp simd
-            for (size_t i = 0; i < RUN; i++)
-                run.bits[i] = (run.start + i) & mask;
-        }
+        for (int i = 0; i < TT_STRETCH; i++)
+            values[i] = (double)first + i;
+        round_values(stretch, values, element, TT_ROUND_NEAREST_EVEN);
+        return;
     }
+    uint64_t mask = tt_integer_wrap(element, UINT64_MAX);
+#pragma omp simd
+    for (size_t i = 0; i < TT_STRETCH; i++)
+        stretch->bits[i] = (first + i) & mask;
 }
 
 TtRange tt_default_range(TtElement element) {
@@ -119,53 +77,64 @@ uint64_t tt_pattern_stream(uint64_t seed, const char *name) {
 }
 
 // Gives each element a fraction of 2^64: a whole word for 64-bit types, else half of one.
-static void draw(Run *run, TtElement element, uint64_t stream) {
+TT_WIDE_VECTORS static void draw(TtStretch *stretch, TtElement element, uint64_t stream,
+                                 size_t first) {
+    size_t count = stretch->count;
     if (tt_format(element)->bytes == 8) {
-        for (size_t i = 0; i < run->count; i++)
-            run->bits[i] = tt_random_at(stream, run->start + i);
+#pragma omp simd
+        for (size_t i = 0; i < count; i++)
+            stretch->bits[i] = tt_random_at(stream, first + i);
         return;
     }
-    for (size_t i = 0; i < run->count; i += 2) {
-        uint64_t word = tt_random_at(stream, (run->start + i) / 2);
-        run->bits[i] = word << 32;
-        run->bits[i + 1] = word >> 32 << 32;
+#pragma omp simd
+    for (size_t i = 0; i < (count + 1) / 2; i++) {
+        uint64_t word = tt_random_at(stream, first / 2 + i);
+        stretch->bits[2 * i] = word << 32;
+        stretch->bits[2 * i + 1] = word >> 32 << 32;
     }
 }
 
-static void scale_to_integers(Run *run, TtElement element, const TtRange *range) {
+TT_WIDE_VECTORS static void scale_to_integers(TtStretch *stretch, TtElement element,
+                                              const TtRange *range) {
     unsigned __int128 span = (unsigned __int128)(range->high_integer - range->low_integer);
     uint64_t low = (uint64_t)range->low_integer, mask = tt_integer_wrap(element, UINT64_MAX);
-    for (size_t i = 0; i < run->count; i++)
-        run->bits[i] = (low + (uint64_t)(run->bits[i] * span >> 64)) & mask;
+    size_t count = stretch->count;
+    if (element == TT_I64) {
+        for (size_t i = 0; i < count; i++)
+            stretch->bits[i] = low + (uint64_t)(stretch->bits[i] * span >> 64);
+        return;
+    }
+    uint64_t short_span = (uint64_t)span;
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        stretch->bits[i] = (low + ((stretch->bits[i] >> 32) * short_span >> 32)) & mask;
 }
 
-static void scale_to_floats(Run *run, TtElement element, const TtRange *range) {
-    double values[RUN], low = range->low, high = range->high, top = nextafter(high, -INFINITY);
-    size_t count = run->count;
+TT_WIDE_VECTORS static void scale_to_floats(TtStretch *stretch, TtElement element,
+                                            const TtRange *range) {
+    double values[TT_STRETCH], low = range->low, high = range->high,
+                               top = nextafter(high, -INFINITY);
+    size_t count = stretch->count;
 #pragma omp simd
     for (size_t i = 0; i < count; i++) {
         union {
             uint64_t bits;
             double value;
-        } one_and_a_fraction = {bits_of(1) | run->bits[i] >> 12};
+        } one_and_a_fraction = {bits_of(1) | stretch->bits[i] >> 12};
         double t = one_and_a_fraction.value - 1, x = low * (1 - t) + high * t;
         x = x > low ? x : low;
         values[i] = x < top ? x : top;
     }
-    round_run(run, values, element, TT_ROUND_NEGATIVE_INF);
+    round_values(stretch, values, element, TT_ROUND_NEGATIVE_INF);
 }
 
-static void random_run(Run *run, TtElement element, uint64_t stream, const TtRange *range) {
-    draw(run, element, stream);
+static void make_random(TtStretch *stretch, TtElement element, const TtPattern *pattern,
+                        size_t first) {
+    draw(stretch, element, pattern->stream, first);
     if (tt_is_float(element))
-        scale_to_floats(run, element, range);
+        scale_to_floats(stretch, element, &pattern->range);
     else
-        scale_to_integers(run, element, range);
-}
-
-void tt_pattern_random(TtBuffer *buffer, uint64_t stream, const TtRange *range) {
-    for (Run run = {0}; next_run(&run, buffer); store_run(buffer, &run))
-        random_run(&run, buffer->element, stream, range);
+        scale_to_integers(stretch, element, &pattern->range);
 }
 
 // A format that lacks one of these gives whatever converting the value to it gives.
@@ -199,16 +168,30 @@ static uint64_t edge_slot(uint64_t places, size_t index) {
     return (index * (word | 1) + (word >> 32)) % EDGE_HEAD;
 }
 
-void tt_pattern_edges(TtBuffer *buffer, uint64_t stream) {
-    uint64_t edges[EDGE_COUNT];
-    list_edges(buffer->element, edges);
-    TtRange range = tt_default_range(buffer->element);
-    for (Run run = {0}; next_run(&run, buffer); store_run(buffer, &run)) {
-        random_run(&run, buffer->element, stream, &range);
-        for (size_t i = 0; i < run.count; i++) {
-            uint64_t slot = edge_slot(~stream, run.start + i);
-            if (slot < EDGE_COUNT)
-                run.bits[i] = edges[slot];
-        }
+static void place_edges(TtStretch *stretch, const uint64_t *edges, uint64_t places, size_t first) {
+    for (size_t i = 0; i < stretch->count; i++) {
+        uint64_t slot = edge_slot(places, first + i), choices[] = {stretch->bits[i], edges[slot]};
+        stretch->bits[i] = choices[slot < EDGE_COUNT]; // a branch here could not be predicted
+    }
+}
+
+void tt_pattern_make(const TtPattern *pattern, size_t first, TtBuffer *buffer) {
+    if (pattern->kind == TT_PATTERN_BYTES) {
+        memset(buffer->data, (int)pattern->bits, buffer->bytes);
+        return;
+    }
+    uint64_t edges[EDGE_SLOTS] = {0};
+    if (pattern->kind == TT_PATTERN_EDGES)
+        list_edges(buffer->element, edges);
+    TtStretch stretch = {0};
+    for (size_t i = 0; i < TT_STRETCH; i++)
+        stretch.bits[i] = pattern->bits;
+    for (; tt_stretch_next(&stretch, buffer); tt_stretch_store(&stretch, buffer)) {
+        if (pattern->kind == TT_PATTERN_IOTA)
+            count_up(&stretch, buffer->element, first + stretch.start);
+        else if (pattern->kind != TT_PATTERN_FILL)
+            make_random(&stretch, buffer->element, pattern, first + stretch.start);
+        if (pattern->kind == TT_PATTERN_EDGES)
+            place_edges(&stretch, edges, ~pattern->stream, first + stretch.start);
     }
 }

@@ -19,10 +19,19 @@ TtRange tt_default_range(TtElement element);
 // The stream of the buffer with this name.
 uint64_t tt_pattern_stream(uint64_t seed, const char *name);
 
-// Each of these sets every element.
-void tt_pattern_fill(TtBuffer *buffer, uint64_t bits);
-void tt_pattern_iota(TtBuffer *buffer);
-void tt_pattern_random(TtBuffer *buffer, uint64_t stream, const TtRange *range);
-void tt_pattern_edges(TtBuffer *buffer, uint64_t stream);
+typedef struct {
+    enum {
+        TT_PATTERN_BYTES, // every byte is `bits`
+        TT_PATTERN_FILL,  // every element is
+        TT_PATTERN_IOTA,
+        TT_PATTERN_RANDOM,
+        TT_PATTERN_EDGES,
+    } kind;
+    uint64_t bits, stream;
+    TtRange range; // of random values, and of those between the edges
+} TtPattern;
+
+// Fills the buffer with the pattern's elements from `first` on, which must be even.
+void tt_pattern_make(const TtPattern *pattern, size_t first, TtBuffer *buffer);
 
 #endif

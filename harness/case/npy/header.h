@@ -14,6 +14,7 @@ typedef struct {
     int rank;
     int64_t shape[TT_MAX_RANK];
     size_t count;
+    int64_t offset; // of the first element in the file
 } TtNpyHeader;
 
 // Leaves the stream at the first element. `path` is for messages.
@@ -32,6 +33,11 @@ bool tt_npy_read_elements(FILE *stream, const char *path, const TtNpyHeader *hea
                           TtBuffer *buffer, TtError *error);
 
 // As tt_npy_measure, given a path.
-bool tt_npy_measure_file(const char *path, TtBuffer *buffer, TtError *error);
+bool tt_npy_measure_file(const char *path, TtNpyHeader *header, TtBuffer *buffer, TtError *error);
+
+// Whether the file holds the elements just as a buffer of this type does.
+static inline bool tt_npy_is_plain(const TtNpyHeader *header, TtElement element) {
+    return !tt_is_nibble(element) && !header->big_endian && !header->fortran_order;
+}
 
 #endif

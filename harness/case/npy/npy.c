@@ -48,15 +48,15 @@ bool tt_npy_measure(FILE *stream, const char *path, TtNpyHeader *header, TtBuffe
     if (!tt_buffer_set_shape(buffer, header->rank, header->shape))
         return fail_read(path, "its shape is too large for any memory", error);
     header->count = buffer->count;
+    header->offset = ftello(stream);
     return check_length(stream, path, header->count * header->item_size, error);
 }
 
-bool tt_npy_measure_file(const char *path, TtBuffer *buffer, TtError *error) {
+bool tt_npy_measure_file(const char *path, TtNpyHeader *header, TtBuffer *buffer, TtError *error) {
     FILE *stream = open_file(path, error);
     if (!stream)
         return false;
-    TtNpyHeader header;
-    bool measured = tt_npy_measure(stream, path, &header, buffer, error);
+    bool measured = tt_npy_measure(stream, path, header, buffer, error);
     fclose(stream);
     return measured;
 }
@@ -118,7 +118,7 @@ bool tt_npy_read_elements(FILE *stream, const char *path, const TtNpyHeader *hea
                           TtBuffer *buffer, TtError *error) {
     size_t size = header->item_size;
     bool nibbles = tt_is_nibble(buffer->element);
-    if (!nibbles && !header->big_endian && !header->fortran_order)
+    if (tt_npy_is_plain(header, buffer->element))
         return read_exactly(stream, path, buffer->data, buffer->bytes, error);
     Walk walk = start_walk(header);
     uint8_t chunk[CHUNK_BYTES];

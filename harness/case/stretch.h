@@ -1,0 +1,46 @@
+// Large buffers are made, compared and summarised a stretch at a time. Whatever their type, the
+// elements are then 64-bit words, in plain loops that compilers vectorise.
+#ifndef TT_HARNESS_CASE_STRETCH_H
+#define TT_HARNESS_CASE_STRETCH_H
+
+#include "ir/core/launch.h"
+
+// Builds a static function for each width of vector, and lets the loader choose.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12 &&          \
+    !defined(__SANITIZE_THREAD__)
+#define TT_WIDE_VECTORS                                                                            \
+    __attribute__((target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4")))
+#else
+#define TT_WIDE_VECTORS
+#endif
+
+enum { TT_STRETCH = 512 }; // even, for 4-bit types
+
+typedef struct {
+    size_t start, count; // within the buffer
+    _Alignas(64) uint64_t bits[TT_STRETCH];
+} TtStretch;
+
+// Moves a zeroed stretch onto the start of the buffer, and then onto each next part of it.
+static inline bool tt_stretch_next(TtStretch *stretch, const TtBuffer *buffer) {
+    stretch->start += stretch->count;
+    size_t left = buffer->count - stretch->start;
+    stretch->count = left < TT_STRETCH ? left : TT_STRETCH;
+    return left > 0;
+}
+
+// How many bytes the first `count` elements of a buffer take.
+static inline size_t tt_stretch_bytes(TtElement element, size_t count) {
+    return tt_is_nibble(element) ? (count + 1) / 2 : count * tt_format(element)->bytes;
+}
+
+// The first gives what tt_buffer_get does; the second stores any byte in an i1.
+void tt_stretch_load(TtStretch *stretch, const TtBuffer *buffer);
+void tt_stretch_store(const TtStretch *stretch, TtBuffer *buffer);
+
+// The bit that holds a float's sign, or would if the format had one.
+static inline unsigned tt_sign_position(const TtFormat *format) {
+    return (unsigned)format->exponent_bits + format->fraction_bits + format->padding_bits;
+}
+
+#endif
