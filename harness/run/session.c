@@ -1,10 +1,10 @@
 #include "harness/run/session.h"
 
 #include <dlfcn.h>
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "harness/run/report.h"
 #include "ir/base/process.h"
@@ -210,8 +210,8 @@ static bool read_words(TiletestSession *session, const char *const *words, size_
 static int thread_count(const TtOptions *options) {
     if (!options->origin[TT_OPTION_jobs])
         return 1;
-    long cores = options->jobs ? 0 : sysconf(_SC_NPROCESSORS_ONLN);
-    uint64_t wanted = options->jobs ? options->jobs : (uint64_t)(cores > 0 ? cores : 1);
+    // OpenMP counts only the cores that this process may use, as under Slurm or taskset.
+    uint64_t wanted = options->jobs ? options->jobs : (uint64_t)omp_get_num_procs();
     return wanted < MAX_THREADS ? (int)wanted : MAX_THREADS;
 }
 
