@@ -1,6 +1,7 @@
 """Fixtures for the tests that drive the command."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -20,6 +21,20 @@ def build():
 
 
 @pytest.fixture(scope="session")
+def sanitized(build):
+    """Whether the build runs under a sanitizer."""
+    return bool(re.search(r"^CFLAGS = .*-fsanitize=", (build / "Makefile").read_text(), re.M))
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    """Where compiled kernels are kept. A test that needs an empty cache makes its own."""
+    folder = tmp_path_factory.getbasetemp()
+    common = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    return Path(os.environ.get("TILETEST_TEST_CACHE") or common / "cache").resolve()
+
+
+@pytest.fixture(scope="session")
 def shared():
     """The folder of outside test sets, which the repository does not carry."""
     if not os.environ.get("TILETEST_SHARED"):
@@ -28,9 +43,8 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def tiletest(build, tmp_path_factory):
+def tiletest(build, cache):
     """Runs the command, and checks its exit status unless `status` is None."""
-    cache = tmp_path_factory.mktemp("cache")
 
     def run(*arguments, status=0, env=None, cwd=None):
         environment = {**os.environ, "XDG_CACHE_HOME": str(cache), "TILETEST_OPTIONS": ""}

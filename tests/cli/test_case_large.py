@@ -52,7 +52,9 @@ def test_a_file_is_judged_to_its_last_element(tiletest, tmp_path, order):
 
 
 @pytest.mark.parametrize("element", FLOATS)
-@pytest.mark.parametrize(("rtol", "atol", "ulp"), [(0.01, 0, 0), (0, 0.5, 0), (3, 1e-6, 0), (0, 0, 2)])
+@pytest.mark.parametrize(
+    ("rtol", "atol", "ulp"), [(0.01, 0, 0), (0, 0.5, 0), (3, 1e-6, 0), (0, 0, 2)]
+)
 def test_tolerances_refuse_what_numpy_refuses(tiletest, tmp_path, element, rtol, atol, ulp):
     size, rng = np.dtype(FLOATS[element]).itemsize, np.random.default_rng(1)
     sign = 1 << (8 * size - 1)
@@ -95,11 +97,13 @@ def test_the_range_of_each_type(tiletest, tmp_path, element, values, summary):
     assert f"{summary}\n" in tiletest(write_case(tmp_path, lines), "-v").stdout
 
 
-def test_more_than_2_to_the_31_elements_in_little_more_than_their_memory(build, tmp_path):
+def test_more_than_2_to_the_31_elements_in_little_more_than_their_memory(
+    build, sanitized, tmp_path
+):
     count = 2**31 + 10
     if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") < 4 * count:
         pytest.skip("this machine has too little memory")
-    if "-fsanitize" in (build / "Makefile").read_text().partition("\nCFLAGS =")[2].split("\n")[0]:
+    if sanitized:
         pytest.skip("a sanitizer has memory of its own")
     lines = ["launch grid=2", f"arg to = zeros[{count}]", f"arg start = {count - 2}"]
     lines += [f"expect to = zeros[{count}]"]
