@@ -31,7 +31,7 @@ static bool write_source(TtRun *run, TtKernel *kernel) {
 }
 
 static bool compile_emulation(TtRun *run, const TtKernel *kernel) {
-    for (const char *const *flag = tt_emulation_flags(); *flag; flag++)
+    for (const char *const *flag = tt_emulation_flags(run->launch); *flag; flag++)
         tt_run_flag(run, "%s", *flag);
     tt_emulation_unit(&run->exchange.program, kernel->dialect, tt_text_string(&kernel->source),
                       kernel->source.length);
@@ -75,6 +75,9 @@ static bool compile_cuda(TtRun *run) {
 
 static void choose_opencl_flags(TtRun *run) {
     tt_run_flag(run, "-cl-std=CL1.2 -w");
+    // Oclgrind does not know all the instructions that its own optimiser makes.
+    if (run->backend->facts.reports_faults)
+        tt_run_flag(run, "-cl-opt-disable");
     if (run->backend->facts.inexact_division)
         tt_text_puts(&run->outcome->explanation,
                      "this device cannot round f32 division and square roots correctly\n");

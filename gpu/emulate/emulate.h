@@ -12,8 +12,8 @@
 // `source` is a kernel's text, generated or edited, in the Metal or the CUDA dialect.
 void tt_emulation_unit(TtText *out, TtDialect dialect, const char *source, size_t length);
 
-// Ends with NULL.
-const char *const *tt_emulation_flags(void);
+// Ends with NULL. A launch that looks long is optimised.
+const char *const *tt_emulation_flags(const TtLaunch *launch);
 
 // Runs every batch of the dispatch on the image's `bytes` bytes at `data`, in place. `seed` orders
 // blocks and threads. Fails with TT_FAILED if the library does not load, or if a barrier is reached

@@ -12,22 +12,3 @@ void tt_emulation_unit(TtText *out, TtDialect dialect, const char *source, size_
     tt_text_append(out, source, length);
     tt_text_puts(out, "\n\nstatic void tt_emu_call_kernel() {\n    TT_EMU_CALL;\n}\n");
 }
-
-const char *const *tt_emulation_flags(void) {
-    static const char *const flags[] = {
-        "-std=c++14",
-        "-O0",
-        "-w",
-        "-pipe",
-        "-shared",
-        "-fPIC",
-        "-fvisibility=hidden",
-        "-ffp-contract=off",
-        "-fno-strict-aliasing",
-        "-fno-exceptions",
-        "-fno-rtti",
-        "-fno-asynchronous-unwind-tables",
-        NULL,
-    };
-    return flags;
-}

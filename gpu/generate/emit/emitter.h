@@ -104,6 +104,10 @@ const char *tt_emit_signed(TtEmitter *emitter, TtElement element, const char *ex
 const char *tt_emit_coordinate(TtEmitter *emitter, const TtType *tile, int axis, const char *index);
 size_t tt_emit_stride(const TtType *tile, int axis);
 
+static inline const char *tt_emit_bool(bool value) {
+    return value ? "true" : "false";
+}
+
 // step.c
 
 // Makes sure that a step over `count` lanes is open, and returns its counter.

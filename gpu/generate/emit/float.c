@@ -35,11 +35,15 @@ static const char *narrow(TtEmitter *emitter, TtElement element, const char *bit
                           mode_name(mode));
 }
 
-const char *tt_emit_to_native(TtEmitter *emitter, TtElement element, const char *bits) {
-    const char *name = tt_format(element)->name;
+static const char *widen(TtEmitter *emitter, TtElement element, const char *bits) {
     if (element == TT_F32 || element == TT_F64)
-        return tt_emit_format(emitter, "tt_%s(%s)", name, bits);
-    return tt_emit_format(emitter, "tt_f32(tt_widen(TT_%s, %s))", name, bits);
+        return bits;
+    return tt_emit_format(emitter, "tt_widen(TT_%s, %s)", tt_format(element)->name, bits);
+}
+
+const char *tt_emit_to_native(TtEmitter *emitter, TtElement element, const char *bits) {
+    return tt_emit_format(emitter, "tt_f%d(%s)", element == TT_F64 ? 64 : 32,
+                          widen(emitter, element, bits));
 }
 
 const char *tt_emit_from_native(TtEmitter *emitter, TtElement element, const char *number) {
@@ -59,10 +63,6 @@ const char *tt_emit_float_sum(TtEmitter *emitter, TtElement element, const char 
 // product that is subnormal on a device that flushes.
 static bool needs_integer_code(const TtOp *op, TtElement element) {
     switch (op->kind) {
-    case TT_OP_ABSF:
-    case TT_OP_NEGF:
-    case TT_OP_MAXF:
-    case TT_OP_MINF:
     case TT_OP_REMF: return true;
     case TT_OP_FMA: return !is_nearest(op->attributes.rounding) || tt_format(element)->bytes < 4;
     case TT_OP_MULF: return !is_nearest(op->attributes.rounding) || element == TT_BF16;
@@ -73,8 +73,6 @@ static bool needs_integer_code(const TtOp *op, TtElement element) {
 static const char *exact_result(TtEmitter *emitter, const TtOp *op, const char *const *x) {
     const char *mode = mode_name(op->attributes.rounding);
     switch (op->kind) {
-    case TT_OP_ABSF: return tt_emit_format(emitter, "tt_with_sign(%s, false)", x[0]);
-    case TT_OP_NEGF: return tt_emit_format(emitter, "tt_negate(%s)", x[0]);
     case TT_OP_ADDF: return tt_emit_format(emitter, "tt_exact_add(%s, %s, %s)", x[0], x[1], mode);
     case TT_OP_SUBF:
         return tt_emit_format(emitter, "tt_exact_add(%s, tt_negate(%s), %s)", x[0], x[1], mode);
@@ -82,12 +80,7 @@ static const char *exact_result(TtEmitter *emitter, const TtOp *op, const char *
     case TT_OP_DIVF: return tt_emit_format(emitter, "tt_exact_divide(%s, %s)", x[0], x[1]);
     case TT_OP_REMF: return tt_emit_format(emitter, "tt_exact_remainder(%s, %s)", x[0], x[1]);
     case TT_OP_SQRT: return tt_emit_format(emitter, "tt_exact_sqrt(%s)", x[0]);
-    case TT_OP_FMA:
-        return tt_emit_format(emitter, "tt_exact_fma(%s, %s, %s, %s)", x[0], x[1], x[2], mode);
-    default:
-        return tt_emit_format(emitter, "tt_extreme(%s, %s, %s, %s)", x[0], x[1],
-                              op->kind == TT_OP_MAXF ? "true" : "false",
-                              op->attributes.propagate_nan ? "true" : "false");
+    default: return tt_emit_format(emitter, "tt_exact_fma(%s, %s, %s, %s)", x[0], x[1], x[2], mode);
     }
 }
 
@@ -130,6 +123,25 @@ static const char *on_device(TtEmitter *emitter, const TtOp *op, TtElement eleme
     return tt_emit_from_native(emitter, element, native_result(emitter, op, numbers));
 }
 
+static const char *result_bits(TtEmitter *emitter, const TtOp *op, TtElement element,
+                               const char *const *bits) {
+    const char *type = tt_emit_register_type(element), *name = tt_format(element)->name;
+    switch (op->kind) {
+    case TT_OP_ABSF:
+    case TT_OP_NEGF:
+        return tt_emit_format(emitter, "(%s)tt_change_sign(TT_%s, %s, %s)", type, name, bits[0],
+                              tt_emit_bool(op->kind == TT_OP_NEGF));
+    case TT_OP_MAXF:
+    case TT_OP_MINF:
+        return tt_emit_format(emitter, "(%s)tt_extreme(TT_%s, %s, %s, %s, %s)", type, name, bits[0],
+                              bits[1], tt_emit_bool(op->kind == TT_OP_MAXF),
+                              tt_emit_bool(op->attributes.propagate_nan));
+    default:
+        return (needs_integer_code(op, element) ? in_integer_code : on_device)(emitter, op, element,
+                                                                               bits);
+    }
+}
+
 static const char *flush_if_asked(TtEmitter *emitter, const TtOp *op, const char *bits) {
     return op->attributes.flush_to_zero ? tt_emit_format(emitter, "tt_flush32(%s)", bits) : bits;
 }
@@ -139,10 +151,16 @@ static const char *arithmetic(TtEmitter *emitter, const TtOp *op, const char *co
     const char *bits[3] = {"", "", ""};
     for (uint32_t i = 0; i < op->operand_count; i++)
         bits[i] = flush_if_asked(emitter, op, operands[i]);
-    return flush_if_asked(emitter, op,
-                          needs_integer_code(op, element)
-                              ? in_integer_code(emitter, op, element, bits)
-                              : on_device(emitter, op, element, bits));
+    return flush_if_asked(emitter, op, result_bits(emitter, op, element, bits));
+}
+
+static const char *conversion(TtEmitter *emitter, TtElement from, TtElement to, const char *bits,
+                              TtRounding mode) {
+    if (from == TT_F32 && to != TT_F64)
+        return narrow(emitter, to, bits, mode);
+    if (to == TT_F32 && from != TT_F64)
+        return widen(emitter, from, bits);
+    return encode(emitter, to, decode(emitter, from, bits), mode);
 }
 
 // C's comparisons are ordered, but for `!=`. The unordered form denies the opposite.
@@ -165,12 +183,11 @@ const char *tt_emit_float(TtEmitter *emitter, const TtOp *op, const char *const 
     const TtAttributes *attributes = &op->attributes;
     switch (op->kind) {
     case TT_OP_CMPF: return comparison(emitter, op, operands);
-    case TT_OP_FTOF:
-        return encode(emitter, to, decode(emitter, from, operands[0]), attributes->rounding);
+    case TT_OP_FTOF: return conversion(emitter, from, to, operands[0], attributes->rounding);
     case TT_OP_FTOI:
         return tt_emit_format(emitter, "(%s)tt_to_integer(%s, %u, %s)", tt_emit_register_type(to),
                               decode(emitter, from, operands[0]), tt_emit_width(to),
-                              attributes->is_signed ? "true" : "false");
+                              tt_emit_bool(attributes->is_signed));
     case TT_OP_ITOF:
         return encode(emitter, to,
                       attributes->is_signed

@@ -53,7 +53,7 @@ static void locate(TtEmitter *emitter, Access *access) {
     }
     tt_emit_line(emitter, "%s", active ? tt_emit_format(emitter, "if (%s) {", active) : "{");
     tt_emit_line(emitter, "ulong at = tt_locate(block, %s, %u, %s, %u, %s);", address, bytes,
-                 access->is_load ? "false" : "true", op->id, emitter->scope->lane);
+                 tt_emit_bool(!access->is_load), op->id, emitter->scope->lane);
 }
 
 static const char *plain_element(TtEmitter *emitter, Access access) {

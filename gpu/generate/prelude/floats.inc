@@ -16,6 +16,7 @@ enum {
 #define tt_fraction_bits(format) ((format) & 255)
 #define tt_exponent_bits(format) ((format) >> 8 & 255)
 #define tt_sign_place(format) (tt_exponent_bits(format) + tt_fraction_bits(format))
+#define tt_bias(format) ((1 << (tt_exponent_bits(format) - 1)) - 1)
 #define tt_has(format, quirk) (((format) >> 16 & (quirk)) != 0)
 enum { TT_NEAREST, TT_TO_ZERO, TT_DOWN, TT_UP, TT_NEAREST_AWAY };
 // A number taken apart. If it is finite it is digits * 2^exponent, and the top digit is set.
@@ -67,7 +68,7 @@ TT_FUNCTION tt_real tt_number(bool negative, ulong digits, int exponent) {
 
 TT_FUNCTION tt_real tt_decode(int format, ulong bits) {
     int fraction = tt_fraction_bits(format), width = tt_sign_place(format);
-    int bias = (1 << (tt_exponent_bits(format) - 1)) - 1;
+    int bias = tt_bias(format);
     bits = format == TT_tf32 ? bits >> 13 : tt_as_device_sees(format, bits);
     bool negative = bits >> width != 0;
     ulong size = bits & tt_ones(width), infinity = tt_ones(width) >> fraction << fraction;
@@ -85,7 +86,7 @@ TT_FUNCTION tt_real tt_decode(int format, ulong bits) {
 // The rounded magnitude of a finite number, in a format whose exponent has no upper end.
 TT_FUNCTION ulong tt_round_magnitude(int format, tt_real x, int mode, bool outward) {
     int fraction = tt_fraction_bits(format);
-    int lowest = (tt_has(format, TT_NO_ZERO) ? 1 : 2) - (1 << (tt_exponent_bits(format) - 1));
+    int lowest = (tt_has(format, TT_NO_ZERO) ? 0 : 1) - tt_bias(format);
     int leading = x.exponent + 63, top = leading > lowest ? leading : lowest;
     int dropped = 63 - fraction + top - leading;
     ulong kept = dropped < 64 ? x.digits >> dropped : 0ul;
@@ -120,12 +121,23 @@ TT_FUNCTION ulong tt_encode(int format, tt_real x, int mode) {
     return format == TT_tf32 ? bits << 13 : tt_as_device_sees(format, bits);
 }
 
-TT_FUNCTION uint tt_widen(int format, ulong bits) {
-    return (uint)tt_encode(TT_f32, tt_decode(format, bits), TT_NEAREST);
+// To f32 from a smaller format. Most numbers only need their exponent moved.
+TT_FUNCTION uint tt_widen(int format, uint bits) {
+    int fraction = tt_fraction_bits(format), width = tt_sign_place(format);
+    uint own = format == TT_tf32 ? bits >> 13 : bits, size = own & (uint)tt_ones(width);
+    if (size >> fraction == 0 || size >> fraction == tt_ones(tt_exponent_bits(format)))
+        return (uint)tt_encode(TT_f32, tt_decode(format, bits), TT_NEAREST);
+    return own >> width << 31 | ((size << (23 - fraction)) + ((127u - tt_bias(format)) << 23));
 }
 
-TT_FUNCTION uint tt_narrow(int format, ulong bits, int mode) {
-    return (uint)tt_encode(format, tt_decode(TT_f32, bits), mode);
+// From f32 to a smaller format, with a short cut for the usual case of 16 bits.
+TT_FUNCTION uint tt_narrow(int format, uint bits, int mode) {
+    uint size = bits & 0x7FFFFFFFu, bias = tt_bias(format), dropped = 23 - tt_fraction_bits(format);
+    if (tt_sign_place(format) != 15 || mode != TT_NEAREST || size >> 23 <= 127 - bias ||
+        size >> 23 > 127 + bias)
+        return (uint)tt_encode(format, tt_decode(TT_f32, bits), mode);
+    size += (1u << (dropped - 1)) - 1 + (size >> dropped & 1);
+    return bits >> 31 << 15 | (size - ((127 - bias) << 23)) >> dropped;
 }
 
 TT_FUNCTION tt_real tt_from_signed(long x) {
@@ -144,28 +156,38 @@ TT_FUNCTION ulong tt_to_integer(tt_real x, int width, bool is_signed) {
     return (x.negative ? 0ul - size : size) & tt_ones(width);
 }
 
-TT_FUNCTION tt_real tt_with_sign(tt_real x, bool negative) {
-    x.negative = (uchar)negative;
-    return x;
+// The next three work on the bits of f16, bf16, f32 and f64.
+TT_FUNCTION bool tt_is_nan(int format, ulong bits) {
+    ulong infinity = tt_ones(tt_exponent_bits(format)) << tt_fraction_bits(format);
+    return (bits & tt_ones(tt_sign_place(format))) > infinity;
+}
+
+TT_FUNCTION ulong tt_change_sign(int format, ulong bits, bool negate) {
+    ulong ones = tt_ones(tt_sign_place(format));
+    if (tt_is_nan(format, bits))
+        return ones;
+    return tt_as_device_sees(format, negate ? bits ^ (ones + 1) : bits & ones);
+}
+
+TT_FUNCTION ulong tt_extreme(int format, ulong a, ulong b, bool highest, bool propagate_nan) {
+    ulong ones = tt_ones(tt_sign_place(format));
+    bool a_is_nan = tt_is_nan(format, a), b_is_nan = tt_is_nan(format, b);
+    if (propagate_nan ? a_is_nan || b_is_nan : a_is_nan && b_is_nan)
+        return ones;
+    // Bits rise with positive numbers, and fall with negative ones.
+    bool a_is_lower = (a | b) > ones ? a > b : a < b;
+    return tt_as_device_sees(format, a_is_nan || (!b_is_nan && a_is_lower == highest) ? b : a);
 }
 
 TT_FUNCTION tt_real tt_negate(tt_real x) {
-    return tt_with_sign(x, !x.negative);
+    x.negative = (uchar)!x.negative;
+    return x;
 }
 
 TT_FUNCTION bool tt_is_smaller(tt_real a, tt_real b) {
     if (a.kind != b.kind)
         return a.kind < b.kind;
     return a.exponent != b.exponent ? a.exponent < b.exponent : a.digits < b.digits;
-}
-
-TT_FUNCTION tt_real tt_extreme(tt_real a, tt_real b, bool highest, bool propagate_nan) {
-    if (a.kind == TT_NAN || b.kind == TT_NAN)
-        return (a.kind == TT_NAN) == propagate_nan ? a : b;
-    bool below = a.negative != b.negative ? a.negative != 0
-                 : a.negative             ? tt_is_smaller(b, a)
-                                          : tt_is_smaller(a, b);
-    return below == highest ? b : a;
 }
 
 // Exact arithmetic, for the rounding modes that devices lack. Operands have at most 53 digits. If
