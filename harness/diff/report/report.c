@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "harness/diff/locate/locate.h"
 #include "harness/diff/report/words.h"
 #include "harness/diff/trial/element.h"
 
@@ -111,12 +112,7 @@ static void write_pair(const TtHearing *hearing, const TtBuffer *buffer, const c
     TtText *out = &hearing->comparison->details;
     tt_text_printf(out, "      %s", label);
     tt_buffer_print_index(out, buffer, element->index);
-    tt_text_puts(out, "  interpreter ");
-    tt_write_element(out, buffer->element, element->want);
-    tt_text_printf(out, "  %s ", hearing->comparison->name);
-    tt_write_element(out, buffer->element, element->got);
-    if (tt_is_float(buffer->element) && element->ulp != UINT64_MAX)
-        tt_text_printf(out, "  %" PRIu64 " ULP apart", element->ulp);
+    tt_write_pair(out, hearing->comparison->name, buffer->element, element->want, element->got);
     if (element->high > element->low)
         tt_text_printf(out, "  (off by %.2g, allowed %.2g)",
                        tt_element_distance(buffer->element, element->want, element->got),
@@ -193,7 +189,12 @@ bool tt_report_divergence(TtHearing *hearing, TtError *error) {
     if (!tt_cause_find(hearing, error))
         return false;
     write_doubts(hearing);
-    if (stored)
+    uint32_t block[3];
+    if (hearing->diff->options.locate && !tt_locate(hearing, stored, block, error))
+        return false;
+    if (comparison->located_op)
+        tt_write_debug_command(&comparison->details, hearing->diff, comparison->located_op, block);
+    else if (stored)
         tt_write_debug_command(&comparison->details, hearing->diff, stored->store, stored->block);
     return true;
 }

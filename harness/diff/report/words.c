@@ -68,6 +68,16 @@ void tt_write_element(TtText *out, TtElement element, uint64_t bits) {
     tt_text_printf(out, " (0x%0*" PRIX64 ")", digits, bits);
 }
 
+void tt_write_pair(TtText *out, const char *name, TtElement element, uint64_t want, uint64_t got) {
+    tt_text_puts(out, "  interpreter ");
+    tt_write_element(out, element, want);
+    tt_text_printf(out, "  %s ", name);
+    tt_write_element(out, element, got);
+    uint64_t ulp = tt_is_float(element) ? tt_ulp_distance(element, want, got) : UINT64_MAX;
+    if (ulp != UINT64_MAX)
+        tt_text_printf(out, "  %" PRIu64 " ULP apart", ulp);
+}
+
 void tt_write_site(TtText *out, TtPlaces *places, const TtOp *op) {
     tt_text_printf(out, "%s:%u", places->launch->module->source.path, tt_places_line(places, op));
     if (!op->position.line)

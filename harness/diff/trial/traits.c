@@ -140,6 +140,14 @@ static void trace_atomics(TtTraits *traits, const TtOp *op) {
         traits->source[op->results[i].id] = tt_op_is_atomic(op) ? op : source;
 }
 
+static void trace_addresses(TtTraits *traits, const TtOp *op) {
+    bool holds = op->kind == TT_OP_PTR_TO_INT;
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        holds |= traits->holds_address[op->operands[i]->id];
+    for (uint32_t i = 0; i < op->result_count && op->kind != TT_OP_INT_TO_PTR; i++)
+        traits->holds_address[op->results[i].id] = holds;
+}
+
 static bool note_in_combiner(void *context, TtOp *op) {
     ((TtTraits *)context)->in_combiner[op->id] = true;
     return true;
@@ -155,6 +163,7 @@ static bool visit(void *context, TtOp *op) {
     traits->has_atomics |= tt_op_is_atomic(op);
     trace_maths(scan, op);
     trace_atomics(traits, op);
+    trace_addresses(traits, op);
     return true;
 }
 
@@ -164,10 +173,12 @@ bool tt_traits_find(const TtEntry *entry, TtTraits *traits, TtError *error) {
         .reaching = TT_FREE_SUBNORMALS | TT_FREE_ATOMIC_ORDER,
         .used = calloc(values, sizeof(bool)),
         .source = (const TtOp **)calloc(values, sizeof(const TtOp *)),
+        .holds_address = calloc(values, sizeof(bool)),
         .in_combiner = calloc((size_t)entry->op_count + 1, sizeof(bool)),
     };
     Scan scan = {.traits = traits, .origins = calloc(values, sizeof *scan.origins)};
-    bool ok = traits->used && traits->source && traits->in_combiner && scan.origins;
+    bool ok = traits->used && traits->source && traits->holds_address && traits->in_combiner &&
+              scan.origins;
     if (ok)
         tt_region_walk(&entry->body, visit, &scan);
     for (int kind = 0; kind < 64 && kind < TT_OP_COUNT; kind++)
@@ -179,6 +190,7 @@ bool tt_traits_find(const TtEntry *entry, TtTraits *traits, TtError *error) {
 void tt_traits_free(TtTraits *traits) {
     free(traits->used);
     free((void *)traits->source);
+    free(traits->holds_address);
     free(traits->in_combiner);
     *traits = (TtTraits){0};
 }

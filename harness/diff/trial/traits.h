@@ -15,7 +15,8 @@ typedef struct {
     // By value id: whether any op reads it, and the atomic whose returned value it comes from.
     bool *used;
     const TtOp **source;
-    bool *in_combiner; // by op id: it is in the body of a reduce or a scan
+    bool *holds_address; // by value id: a number made from a pointer
+    bool *in_combiner;   // by op id: it is in the body of a reduce or a scan
 } TtTraits;
 
 // Free the traits either way.
