@@ -71,6 +71,9 @@ typedef struct TiletestSession TiletestSession;
 // refused.
 TiletestSession *tiletest_session_new(const char *const *options, size_t count,
                                       TiletestReport **failure);
+// The value of an option, such as "arch", as it was last written, or NULL if it is not set. A flag
+// that is on gives "", and "diff" is on whenever back ends run.
+const char *tiletest_session_option(const TiletestSession *session, const char *name);
 // Back ends run in a child process, which is the tiletest executable. By default that is the one
 // beside the library or installed with it, or else the first on PATH. Call this before any run.
 void tiletest_session_set_worker(TiletestSession *session, const char *path);

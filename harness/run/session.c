@@ -245,6 +245,18 @@ TiletestSession *tiletest_session_new(const char *const *options, size_t count,
     return session ? session : tt_report_failure(failure, &error);
 }
 
+const char *tiletest_session_option(const TiletestSession *session, const char *name) {
+    const TtOptions *options = &session->options;
+    for (TtOptionId id = 0; id < TT_OPTION_COUNT; id++) {
+        const TtOptionInfo *info = tt_option_info(id);
+        if (strcmp(info->name, name) != 0)
+            continue;
+        if (id == TT_OPTION_diff ? tt_options_use_backends(options) : tt_option_is_set(options, id))
+            return info->kind == TT_KIND_FLAG ? "" : options->written[id];
+    }
+    return NULL;
+}
+
 void tiletest_session_set_worker(TiletestSession *session, const char *path) {
     tt_text_clear(&session->worker);
     tt_text_puts(&session->worker, path);

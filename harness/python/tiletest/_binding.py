@@ -1,0 +1,172 @@
+"""Lends a launch the memory behind its arguments."""
+
+import ctypes
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tiletest import _gpu
+from tiletest._arrays import View
+from tiletest._library import Launch
+from tiletest._report import InputError
+
+_WORD = 8
+_ALIGNMENT = 16  # how much of an address a kernel is compiled to rely on
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """To the first element of an array."""
+
+    name: str
+    view: View
+
+
+@dataclass(frozen=True)
+class Table:
+    """A pointer to 64-bit words, which is how a list of arrays is passed."""
+
+    name: str
+    words: "Sequence[int | Pointer]"
+
+
+Parameter = int | Pointer | Table  # an int is a scalar's bits
+
+
+class _Copy:
+    """Host memory whose address has the low bits of another's."""
+
+    def __init__(self, like: int, size: int) -> None:
+        self._memory = ctypes.create_string_buffer(size + _ALIGNMENT)
+        start = ctypes.addressof(self._memory)
+        self.address = start + (like - start) % _ALIGNMENT
+
+
+class _Region:
+    """Arrays that overlap, which the library must see as one buffer."""
+
+    def __init__(self, first: Pointer) -> None:
+        self.pointers = [first]
+        self.start, self.size = first.view.address, first.view.size
+        self.on_gpu = first.view.on_gpu
+        self.copy: _Copy | None = None
+
+    def absorb(self, pointer: Pointer) -> bool:
+        view = pointer.view
+        if view.on_gpu != self.on_gpu or view.address >= self.start + self.size:
+            return False
+        self.pointers.append(pointer)
+        self.size = max(self.size, view.address + view.size - self.start)
+        return True
+
+    @property
+    def writable(self) -> bool:
+        return any(pointer.view.writable for pointer in self.pointers)
+
+    def layout(self) -> tuple[str, tuple[int, ...]]:
+        """The element type and the shape that reports use."""
+        views = [pointer.view for pointer in self.pointers]
+        element = views[0].element
+        if any(v.element != element or (v.address - self.start) % element.size for v in views):
+            return "i8", (self.size,)
+        for view in views:
+            if view.size == self.size and view.is_row_major and 0 < len(view.shape) <= 8:
+                return element.name, view.shape
+        return element.name, (self.size // element.size,)
+
+    def read(self) -> _Copy:
+        copy = _Copy(self.start, self.size)
+        if self.on_gpu:
+            _gpu.require().read(copy.address, self.start, self.size)
+        else:
+            ctypes.memmove(copy.address, self.start, self.size)
+        return copy
+
+
+def pointers_in(parameters: Sequence[Parameter]) -> list[Pointer]:
+    items = (item for p in parameters for item in (p.words if isinstance(p, Table) else [p]))
+    return [item for item in items if isinstance(item, Pointer)]
+
+
+def _regions_of(pointers: list[Pointer]) -> list[_Region]:
+    """In the order of the arguments, so that no result depends on the host's addresses."""
+    position = {pointer: index for index, pointer in enumerate(pointers)}
+    regions: list[_Region] = []
+    for pointer in sorted(pointers, key=lambda p: (p.view.on_gpu, p.view.address, -p.view.size)):
+        if not (regions and regions[-1].absorb(pointer)):
+            regions.append(_Region(pointer))
+    for region in regions:
+        region.pointers.sort(key=position.__getitem__)
+    return sorted(regions, key=lambda region: position[region.pointers[0]])
+
+
+class Binding:
+    """Sets a launch's arguments. Only memory that is read-only or on a GPU is copied."""
+
+    def __init__(self, launch: Launch, parameters: Sequence[Parameter]) -> None:
+        self._launch = launch
+        self._names: set[str] = set()
+        self._tables: list[Any] = []
+        self._places: dict[Pointer, tuple[int, int]] = {}
+        self._regions = _regions_of(pointers_in(parameters))
+        for region in self._regions:
+            self._add_region(region)
+        for index, parameter in enumerate(parameters):
+            if isinstance(parameter, Pointer):
+                launch.set_pointer(index, *self._places[parameter])
+            elif isinstance(parameter, Table):
+                launch.set_pointer(index, self._add_table(parameter), 0)
+            else:
+                launch.set_scalar(index, parameter)
+
+    def _new_name(self, wanted: str) -> str:
+        name = re.sub(r"\W", "_", wanted, flags=re.ASCII)
+        while name in self._names:
+            name += "_"
+        self._names.add(name)
+        return name
+
+    def _add_region(self, region: _Region) -> None:
+        if region.on_gpu or not region.writable:
+            region.copy = region.read()
+        address = region.copy.address if region.copy else region.start
+        name = self._new_name(region.pointers[0].name)
+        buffer = self._launch.add_buffer(name, *region.layout(), address)
+        for pointer in region.pointers:
+            self._places[pointer] = buffer, pointer.view.address - region.start
+
+    def _add_table(self, table: Table) -> int:
+        words = (ctypes.c_int64 * len(table.words))()
+        self._tables.append(words)
+        name = self._new_name(table.name)
+        holder = self._launch.add_buffer(name, "i64", [len(words)], ctypes.addressof(words))
+        for index, word in enumerate(table.words):
+            if isinstance(word, Pointer):
+                self._launch.link(holder, index * _WORD, *self._places[word])
+            else:
+                words[index] = word
+        return holder
+
+    def write_back(self) -> None:
+        """Gives the arrays that were copied what the interpreter left in their copies."""
+        for region in self._regions:
+            if region.copy is None:
+                continue
+            if region.on_gpu:
+                _gpu.require().write(region.start, region.copy.address, region.size)
+            elif _bytes_at(region.start, region.size) != _bytes_at(
+                region.copy.address, region.size
+            ):
+                raise InputError(
+                    f"the kernel changed `{region.pointers[0].name}`, a read-only array"
+                )
+
+    def read_results(self) -> list[int | None]:
+        """For each buffer, the address of a copy of what its array now holds."""
+        self._results = [region.read() for region in self._regions]
+        return [*(copy.address for copy in self._results), *(None for _ in self._tables)]
+
+
+def _bytes_at(address: int, size: int) -> memoryview:
+    return memoryview((ctypes.c_ubyte * size).from_address(address)).cast("B")

@@ -1,0 +1,125 @@
+"""A launch's arguments, as cuda-tile's launcher wants them and as the entry takes them."""
+
+import copy
+import ctypes
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from ctypes import c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
+from typing import Any
+
+from tiletest._arrays import View, view_of
+from tiletest._binding import Parameter, Pointer, Table
+from tiletest._cutile.driver import real_gpu
+from tiletest._report import InputError
+
+_DLPACK_CUDA = 2
+_CAPSULE_NAME = b"dltensor"
+_DELETER = ctypes.CFUNCTYPE(None)
+_delete_nothing = _DELETER(lambda: None)
+_new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+
+
+class _DLManagedTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("device_type", c_int32),
+        ("device_id", c_int32),
+        ("ndim", c_int32),
+        ("code", c_uint8),
+        ("bits", c_uint8),
+        ("lanes", c_uint16),
+        ("shape", ctypes.POINTER(c_int64)),
+        ("strides", ctypes.POINTER(c_int64)),
+        ("byte_offset", c_uint64),
+        ("manager_ctx", c_void_p),
+        ("deleter", _DELETER),
+    )
+
+
+class _Disguise:
+    """An array that says it is on a GPU. Nothing reads its elements."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+
+    def __dlpack__(self, **_: object) -> object:
+        view, gpu = self.view, real_gpu()
+        sizes = c_int64 * len(view.shape)
+        self._tensor = _DLManagedTensor(
+            data=gpu.placeholder + view.address % 256 if gpu and not view.on_gpu else view.address,
+            device_type=_DLPACK_CUDA,
+            ndim=len(view.shape),
+            code=view.element.code,
+            bits=view.element.bits,
+            lanes=view.element.lanes,
+            shape=sizes(*view.shape),
+            strides=sizes(*view.strides),
+            deleter=_delete_nothing,
+        )
+        return _new_capsule(ctypes.addressof(self._tensor), _CAPSULE_NAME, None)
+
+
+@functools.cache
+def _disguise_named(name: str) -> type[_Disguise]:
+    """cuda-tile's errors name an argument's type, which should be the one that the user passed."""
+    return type(name, (_Disguise,), {})
+
+
+def _disguise_array(value: Any) -> Any:
+    view = view_of(value)
+    return _disguise_named(type(value).__name__)(view) if view else value
+
+
+def disguise(value: Any) -> Any:
+    """Replaces every array in a value. What cuda-tile does not accept is left for it to refuse."""
+    if type(value) is tuple:
+        return tuple(disguise(item) for item in value)
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(disguise(item) for item in value)
+    if isinstance(value, list):
+        return [_disguise_array(item) for item in value]
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        twin = copy.copy(value)
+        for field in dataclasses.fields(value):
+            object.__setattr__(twin, field.name, disguise(getattr(value, field.name)))
+        return twin
+    return _disguise_array(value)
+
+
+def _array_words(name: str, array: _Disguise) -> list[int | Pointer]:
+    return [Pointer(name, array.view), *array.view.shape, *array.view.strides]
+
+
+def _flatten(name: str, constraint: Any, value: Any) -> Iterator[Parameter]:
+    match type(constraint).__name__:
+        case "ConstantConstraint":
+            pass
+        case "ScalarConstraint" if isinstance(value, float):
+            yield ctypes.c_uint32.from_buffer(ctypes.c_float(value)).value
+        case "ScalarConstraint" if isinstance(value, int):
+            yield int(value)
+        case "ArrayConstraint" if isinstance(value, _Disguise):
+            yield from _array_words(name, value)
+        case "ListConstraint":
+            items = (_array_words(f"{name}_{i}", item) for i, item in enumerate(value))
+            yield Table(name, [word for item in items for word in item])
+            yield len(value)
+        case "TupleConstraint":
+            yield from flatten([f"{name}_{i}" for i in range(len(value))], constraint.items, value)
+        case "DataclassConstraint":
+            fields = [field.name for field in dataclasses.fields(value)]
+            values = [getattr(value, field) for field in fields]
+            yield from flatten([f"{name}_{field}" for field in fields], constraint.fields, values)
+        case kind:
+            raise InputError(f"tiletest cannot pass `{name}`: a {type(value).__name__} as a {kind}")
+
+
+def flatten(
+    names: Sequence[str], constraints: Sequence[Any], values: Sequence[Any]
+) -> Iterator[Parameter]:
+    """The entry's parameters, given a signature's constraints and the disguised arguments."""
+    for name, constraint, value in zip(names, constraints, values, strict=True):
+        yield from _flatten(name, constraint, value)

@@ -1,0 +1,187 @@
+"""Compiles a launch with cuda-tile. Every use of that package's private names is in this file."""
+
+import functools
+import importlib
+import inspect
+import io
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from tiletest._binding import Parameter
+from tiletest._cutile import arguments, driver
+from tiletest._library import Module
+from tiletest._report import Error, UnsupportedVersionError
+
+_TESTED = "1.3 to 1.9"
+_NEWEST_BYTECODE = (13, 4)  # that libtiletest reads
+_DRIVER_MODULE = "cuda.tile._load_libcuda"
+
+
+def _unsupported(what: str) -> UnsupportedVersionError:
+    version = getattr(sys.modules.get("cuda.tile"), "__version__", "of an unknown version")
+    return UnsupportedVersionError(
+        f"tiletest cannot drive cuda-tile {version}: {what}. "
+        f"It is tested with cuda-tile {_TESTED}; install one of those, or a newer tiletest."
+    )
+
+
+def _lookup(module: str, name: str) -> Any:
+    try:
+        importlib.import_module("cuda.tile")
+    except ModuleNotFoundError as error:
+        raise Error(f"{error}; run `pip install cuda-tile`") from None
+    try:
+        return getattr(importlib.import_module(f"cuda.tile.{module}"), name)
+    except (ImportError, AttributeError):
+        raise _unsupported(f"it has no cuda.tile.{module}.{name}") from None
+
+
+def provide_driver(capability: Callable[[], driver.Capability]) -> None:
+    """Lets cuda-tile work without a driver. With one, this changes nothing."""
+    sys.modules.setdefault(_DRIVER_MODULE, driver.Loader(capability))  # type: ignore[arg-type]
+
+
+@functools.cache
+def real_launch() -> Any:
+    """cuda-tile's own, even after `redirect`."""
+    return _lookup("_cext", "launch")
+
+
+def redirect(launch: Callable[..., None], benchmark: Callable[..., float]) -> None:
+    """Replaces the functions that start kernels, wherever they have been imported."""
+    native = sys.modules["cuda.tile._cext"]
+    functools.update_wrapper(launch, real_launch())
+    replacements = {
+        "launch": launch,
+        "_benchmark": benchmark,
+        # None makes the autotuner measure in this process.
+        "_export_ipc_benchmark_payload": lambda *_: None,
+    }
+    old = {id(getattr(native, n)): new for n, new in replacements.items() if hasattr(native, n)}
+    for module in list(sys.modules.values()):
+        if inspect.ismodule(module) and module.__dict__:
+            for name, value in list(module.__dict__.items()):
+                if id(value) in old:
+                    module.__dict__[name] = old[id(value)]
+
+
+class _Chosen(Exception):
+    """Carries a signature, and the device's capability if it was given, out of the launcher."""
+
+
+@functools.cache
+def _probe_class() -> Any:
+    kernel = _lookup("_execution", "kernel")
+    if not hasattr(kernel, "_compile"):
+        raise _unsupported("its kernels have no _compile")
+
+    def stop(_self: Any, signature: Any, *rest: Any) -> NoReturn:
+        raise _Chosen(signature, *rest[1:2])
+
+    return type("kernel", (kernel,), {"_compile": stop})
+
+
+@dataclass
+class _KernelState:
+    """What we keep on a kernel."""
+
+    function: Any
+    probe: Any
+    names: list[str]
+    modules: list[tuple[object, Module]] = field(default_factory=list)  # signatures have no hash
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+def _state_of(kernel: Any) -> _KernelState:
+    if not isinstance(kernel, _lookup("_execution", "kernel")):
+        raise TypeError(
+            f"launch() expects a tile kernel as the third argument, got {type(kernel).__name__}"
+        )
+    if "_tiletest" not in vars(kernel):
+        function = getattr(kernel, "_pyfunc", None)
+        if function is None:
+            raise _unsupported("its kernels have no _pyfunc")
+        names = list(inspect.signature(function).parameters)
+        vars(kernel).setdefault(
+            "_tiletest", _KernelState(function, _probe_class()(function), names)
+        )
+    state: _KernelState = kernel._tiletest
+    return state
+
+
+def _bytecode_version() -> str:
+    """The version that a real launch would use, unless that is too new for us."""
+    known = [(v.major(), v.minor()) for v in _lookup("_compile", "_SUPPORTED_VERSIONS")]
+    newest = min(max(known), _NEWEST_BYTECODE)
+    if _has_tileiras():
+        folder = _lookup("_cext", "default_tile_context").config.temp_dir
+        best = _lookup("_compile", "_get_max_supported_bytecode_version")(folder)
+        newest = min(newest, (best.major(), best.minor()))
+    return "{}.{}".format(*newest)
+
+
+@functools.cache
+def _has_tileiras() -> bool:
+    try:
+        _lookup("_compile", "_find_compiler_bin")()
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _choose_signature(probe: Any, stream: Any, grid: Any, args: Any, keywords: Any) -> Any:
+    if gpu := driver.real_gpu():
+        gpu.ensure_context()
+    try:
+        real_launch()(stream, grid, probe, args, **keywords)
+    except _Chosen as chosen:
+        return chosen.args
+    except OSError as error:
+        raise _unsupported(f"it loads the driver in a new way ({error})") from None
+    raise _unsupported("it launched a kernel without calling _compile")
+
+
+@dataclass(frozen=True)
+class Compiled:
+    name: str
+    source: str  # file:line
+    module: Module
+    parameters: list[Parameter]
+
+
+def compile_launch(
+    stream: Any,
+    grid: Any,
+    kernel: Any,
+    args: Any,
+    keywords: dict[str, Any],
+    capability: driver.Capability | None,
+) -> Compiled:
+    """Raises what `ct.launch` would for a bad launch. `capability` overrides the device's."""
+    export = _lookup("compilation", "export_kernel")
+    state, args = _state_of(kernel), arguments.disguise(args)
+    signature, *device = _choose_signature(state.probe, stream, grid, args, keywords)
+    capability = capability or (
+        device[0] if device else _lookup("_cext", "get_compute_capability")()
+    )
+    name, code = state.function.__name__, state.function.__code__
+    key = signature, capability
+    with state.lock:
+        module = next((module for known, module in reversed(state.modules) if known == key), None)
+        if module is None:
+            bytecode = io.BytesIO()
+            export(
+                kernel,
+                [signature],
+                bytecode,
+                gpu_code="sm_{}{}".format(*capability),
+                output_format="tileir_bytecode",
+                bytecode_version=_bytecode_version(),
+            )
+            module = Module(name, bytecode.getvalue())
+            state.modules.append((key, module))
+    parameters = list(arguments.flatten(state.names, signature.parameters, args))
+    return Compiled(name, f"{code.co_filename}:{code.co_firstlineno}", module, parameters)

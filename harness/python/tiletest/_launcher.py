@@ -1,0 +1,208 @@
+"""One launch from start to end: compile, bind, capture, run or judge, and tell the user."""
+
+import functools
+import itertools
+import os
+import re
+import shlex
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tiletest import _interrupts
+from tiletest._binding import Binding, pointers_in
+from tiletest._cutile import driver, frontend
+from tiletest._library import Launch, Session
+from tiletest._report import PASSED, FindingWarning, InputError, Report, error_of
+
+Option = bool | int | float | str | os.PathLike[str] | Sequence[str] | None
+
+_CAPABILITIES = {"a100": (8, 0), "ada": (8, 9), "h100": (9, 0), "b200": (10, 0)}
+_DEFAULT_CAPABILITY = _CAPABILITIES["b200"]
+_SHOWN = "verbose", "trace", "time", "hash", "explain"  # options that exist to be read
+
+
+@functools.lru_cache(maxsize=64)
+def _session(words: tuple[str, ...], _defaults: str | None) -> Session:
+    return Session(words)
+
+
+def _word(name: str, value: Option) -> str:
+    name = name.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{name}" if value else f"--no-{name}"
+    if isinstance(value, list | tuple):
+        value = ",".join(value)
+    return f"--{name}={os.fspath(value) if isinstance(value, os.PathLike) else value}"
+
+
+@dataclass(frozen=True)
+class Launcher:
+    """Launches under one set of options, which are words as the command takes them."""
+
+    words: tuple[str, ...] = ()
+    capture: str | None = None
+
+    def with_words(self, words: Sequence[str]) -> "Launcher":
+        """Takes out --capture, which is ours, and leaves the rest for the library."""
+        kept, capture, remaining = list(self.words), self.capture, iter(words)
+        for word in remaining:
+            name, equals, value = word.partition("=")
+            if name != "--capture":
+                kept.append(word)
+            elif folder := value if equals else next(remaining, ""):
+                capture = os.path.abspath(folder)
+            else:
+                raise InputError("--capture needs a folder")
+        return Launcher(tuple(kept), capture)
+
+    def with_options(self, options: Mapping[str, Option]) -> "Launcher":
+        return self.with_words([_word(*item) for item in options.items() if item[1] is not None])
+
+    @property
+    def session(self) -> Session:
+        return _session(self.words, os.environ.get("TILETEST_OPTIONS"))
+
+    @property
+    def named_capability(self) -> driver.Capability | None:
+        """That of the GPU which --gpu-name or --arch names."""
+        session = self.session
+        if name := re.fullmatch(r"sm_(\d+)(\d)[a-z]?", session.option("gpu-name") or ""):
+            return int(name[1]), int(name[2])
+        return _CAPABILITIES.get(session.option("arch") or "")
+
+    @property
+    def capability(self) -> driver.Capability:
+        """That of the GPU which we pretend to be."""
+        return self.named_capability or _DEFAULT_CAPABILITY
+
+    def launch(self, stream: Any, grid: Any, kernel: Any, args: Any, **keywords: Any) -> Report:
+        __tracebackhide__ = True
+        return self.prepare(stream, grid, kernel, args, keywords)()
+
+    def prepare(
+        self, stream: Any, grid: Any, kernel: Any, args: Any, keywords: dict[str, Any]
+    ) -> Callable[[], Report]:
+        """Compiles the launch, and returns the function that runs it."""
+        __tracebackhide__ = True
+        frontend.provide_driver(lambda: self.capability)
+        stream = 0 if stream is None else stream
+        compiled = frontend.compile_launch(
+            stream, grid, kernel, args, keywords, self.named_capability
+        )
+        if not self._judges_gpu(compiled):
+            return lambda: self._run(compiled, grid, None)
+        on_gpu = functools.partial(frontend.real_launch(), stream, grid, kernel, args, **keywords)
+        return lambda: self._run(compiled, grid, on_gpu)
+
+    def _judges_gpu(self, compiled: frontend.Compiled) -> bool:
+        session = self.session
+        if session.option("diff") is None or session.option("backend") is not None:
+            return False
+        pointers = pointers_in(compiled.parameters)
+        return bool(pointers and all(p.view.on_gpu for p in pointers) and driver.real_gpu())
+
+    def _run(
+        self, compiled: frontend.Compiled, grid: Any, on_gpu: Callable[[], None] | None
+    ) -> Report:
+        __tracebackhide__ = True
+        launch = Launch(compiled.module, grid)
+        binding = Binding(launch, compiled.parameters)
+        note = self._save(launch, compiled, Path(self.capture)) if self.capture else ""
+        if on_gpu is None:
+            report = self._wait(launch.run)
+            binding.write_back()
+            _show(report.prints)
+        else:
+            report = self.with_words(["--no-diff"])._judge(compiled, grid, launch, binding, on_gpu)
+        if any(self.session.option(name) is not None for name in _SHOWN):
+            print(report.text, end="", file=sys.stderr)
+        _announce_findings(report)
+        if report.status != PASSED:
+            raise error_of(report, note)
+        return report
+
+    def _judge(
+        self,
+        compiled: frontend.Compiled,
+        grid: Any,
+        launch: Launch,
+        binding: Binding,
+        on_gpu: Callable[[], None],
+    ) -> Report:
+        # A kernel that faults takes the whole CUDA context with it, so the interpreter goes first.
+        rehearsal = Launch(compiled.module, grid)
+        scratch = Binding(rehearsal, compiled.parameters)
+        report = self._wait(rehearsal.run)
+        del scratch
+        if report.status != PASSED and self.session.option("force") is None:
+            return report
+        on_gpu()
+        results = binding.read_results()
+        return self._wait(lambda session: launch.judge(session, results))
+
+    def _wait(self, run: Callable[[Session], Report]) -> Report:
+        session = self.session
+
+        def interrupt() -> None:
+            _session.cache_clear()  # a session stays interrupted
+            session.interrupt()
+
+        return _interrupts.call(lambda: run(session), interrupt)
+
+    def _save(self, launch: Launch, compiled: frontend.Compiled, root: Path) -> str:
+        """Returns a line that says where, for an exception's message."""
+        folder = _new_folder(root, re.sub(r"\W", "_", compiled.name))
+        comment = f"A launch of {compiled.name} ({compiled.source})."
+        if test := os.environ.get("PYTEST_CURRENT_TEST"):
+            comment += f"\nFrom {test}."
+        report = launch.save(self.session, folder, comment)
+        if report.status != PASSED:
+            raise error_of(report)
+        diff = "" if self.session.option("diff") is None else "--diff "
+        return f"\n  to replay: tiletest {diff}{shlex.quote(str(folder / 'kernel.tile'))}"
+
+
+@functools.cache
+def _numbers(_root: Path, _name: str) -> "itertools.count[int]":
+    return itertools.count(1)
+
+
+def _new_folder(root: Path, name: str) -> Path:
+    """Never one that an earlier run or another process has made."""
+    root.mkdir(parents=True, exist_ok=True)
+    while True:
+        folder = root / f"{name}-{next(_numbers(root, name)):04}"
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        return folder
+
+
+def _show(text: str) -> None:
+    if text:
+        print(text, end="", flush=True)
+
+
+def _announce_findings(report: Report) -> None:
+    __tracebackhide__ = True
+    for finding in report.findings:
+        if not finding.is_error:
+            message = f"{finding.kind}: {finding.message}"
+            registry = _warned(finding.file)
+            warnings.warn_explicit(
+                message, FindingWarning, finding.file, finding.line, registry=registry
+            )
+        elif finding.kind == "assert":
+            # A GPU writes this to the standard output, and programs look for it there.
+            _show(f"{finding.file}:{finding.line}: block {finding.block}: {finding.message}\n")
+
+
+@functools.cache
+def _warned(_file: str) -> dict[Any, Any]:
+    """Where `warnings` notes what it has shown, so that a loop of launches warns once."""
+    return {}

@@ -1,0 +1,199 @@
+"""libtiletest through ctypes. tiletest.h says what each function does."""
+
+import ctypes
+import functools
+import os
+import shutil
+import sys
+import weakref
+from collections.abc import Callable, Sequence
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+from tiletest._report import Divergence, Error, Finding, Report, Verdict, error_of
+
+_FAILURE = POINTER(c_void_p)
+_PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "version": (c_char_p,),
+    "report_status": (c_int, c_void_p),
+    "report_text": (c_void_p, c_void_p, c_int, POINTER(c_size_t)),
+    "report_count": (c_size_t, c_void_p, c_int),
+    "report_field": (c_char_p, c_void_p, c_int, c_size_t, c_char_p),
+    "report_free": (None, c_void_p),
+    "session_new": (c_void_p, POINTER(c_char_p), c_size_t, _FAILURE),
+    "session_option": (c_char_p, c_void_p, c_char_p),
+    "session_interrupt": (None, c_void_p),
+    "session_free": (None, c_void_p),
+    "module_load": (c_void_p, c_char_p, c_char_p, c_size_t, _FAILURE),
+    "module_free": (None, c_void_p),
+    "launch_new": (c_void_p, c_void_p, c_char_p, c_uint32, c_uint32, c_uint32, _FAILURE),
+    "launch_add_buffer": (c_size_t, c_void_p, c_char_p, c_char_p, c_size_t, c_void_p, c_void_p),
+    "launch_set_scalar": (None, c_void_p, c_size_t, c_uint64),
+    "launch_set_pointer": (None, c_void_p, c_size_t, c_size_t, c_int64),
+    "launch_link": (None, c_void_p, c_size_t, c_size_t, c_size_t, c_int64),
+    "launch_run": (c_void_p, c_void_p, c_void_p),
+    "launch_judge": (c_void_p, c_void_p, c_void_p, POINTER(c_void_p)),
+    "launch_save": (c_void_p, c_void_p, c_void_p, c_char_p, c_char_p),
+    "launch_free": (None, c_void_p),
+}
+_OUTPUT, _ERROR, _PRINTS = range(3)
+_LAUNCH, _FINDINGS, _VERDICTS, _DIVERGENCES = range(4)
+
+_PACKAGE = Path(__file__).resolve().parent
+_LIBRARY = "libtiletest.0.dylib" if sys.platform == "darwin" else "libtiletest.so.0"
+
+
+def _find(in_wheel: str, in_build: str) -> str | None:
+    """Looks in the build that TILETEST_BUILD names, or in the wheel, or in the checkout."""
+    if build := os.environ.get("TILETEST_BUILD"):
+        return str(Path(build, in_build))
+    places = _PACKAGE / "_native" / in_wheel, _PACKAGE.parent.parent.parent / "build" / in_build
+    return next((str(place) for place in places if place.exists()), None)
+
+
+def command() -> str:
+    """The path of the tiletest executable."""
+    path = _find("bin/tiletest", "tiletest")
+    if path is None or not shutil.which(path):
+        raise Error("this package lacks the tiletest command; install it again with pip")
+    return path
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    try:
+        library = ctypes.CDLL(_find(f"lib/{_LIBRARY}", f".libs/{_LIBRARY}") or _LIBRARY)
+        for name, (result, *parameters) in _PROTOTYPES.items():
+            function = getattr(library, f"tiletest_{name}")
+            function.restype, function.argtypes = result, parameters
+    except (OSError, AttributeError) as error:
+        raise Error(
+            f"cannot load libtiletest: {error}\n"
+            "Install the package with pip, or run ./bootstrap in its checkout."
+        ) from None
+    return library
+
+
+def version() -> str:
+    return str(_library().tiletest_version().decode())
+
+
+def _take_report(handle: int | None) -> Report:
+    """Copies a report out, and frees it."""
+    library = _library()
+
+    def text(which: int) -> str:
+        length = c_size_t()
+        start = library.tiletest_report_text(handle, which, length)
+        return ctypes.string_at(start, length.value).decode(errors="replace")
+
+    def reader(which: int, index: int) -> Callable[[str], str]:
+        return lambda name: os.fsdecode(
+            library.tiletest_report_field(handle, which, index, name.encode()) or b""
+        )
+
+    def records(which: int) -> list[Callable[[str], str]]:
+        return [reader(which, i) for i in range(library.tiletest_report_count(handle, which))]
+
+    try:
+        return Report(
+            status=library.tiletest_report_status(handle),
+            text=text(_OUTPUT) + text(_ERROR),
+            prints=text(_PRINTS),
+            seconds=float(reader(_LAUNCH, 0)("seconds") or 0),
+            findings=tuple(_finding(field) for field in records(_FINDINGS)),
+            verdicts=tuple(
+                Verdict(field("backend"), field("executor"), field("verdict"), field("summary"))
+                for field in records(_VERDICTS)
+            ),
+            divergences=tuple(_divergence(field) for field in records(_DIVERGENCES)),
+        )
+    finally:
+        library.tiletest_report_free(handle)
+
+
+def _finding(field: Callable[[str], str]) -> Finding:
+    return Finding(
+        kind=field("kind"),
+        is_error=field("severity") == "error",
+        message=field("message"),
+        file=field("file"),
+        line=int(field("line") or 0),
+        function=field("function") or None,
+        block=tuple(map(int, field("block").split(","))),
+        lane=int(field("lane")) if field("lane") else None,
+        buffer=field("buffer") or None,
+        text=field("text"),
+    )
+
+
+def _divergence(field: Callable[[str], str]) -> Divergence:
+    numbers = (int(field(name)) for name in ("count", "first", "worst", "ulp"))
+    return Divergence(field("backend"), field("buffer"), *numbers)
+
+
+class _Handle:
+    def __init__(self, make: Any, free: Any, *arguments: Any) -> None:
+        failure = c_void_p()
+        self._as_parameter_ = c_void_p(make(*arguments, failure))
+        if not self._as_parameter_:
+            raise error_of(_take_report(failure.value))
+        # At exit, a daemon thread may still be using it.
+        weakref.finalize(self, free, self._as_parameter_).atexit = False
+
+
+class Session(_Handle):
+    def __init__(self, words: Sequence[str]) -> None:
+        library = _library()
+        array = (c_char_p * len(words))(*map(os.fsencode, words))
+        super().__init__(
+            library.tiletest_session_new, library.tiletest_session_free, array, len(words)
+        )
+
+    def option(self, name: str) -> str | None:
+        value = _library().tiletest_session_option(self, name.encode())
+        return None if value is None else os.fsdecode(value)
+
+    def interrupt(self) -> None:
+        _library().tiletest_session_interrupt(self)
+
+
+class Module(_Handle):
+    def __init__(self, name: str, data: bytes) -> None:
+        library = _library()
+        make, free = library.tiletest_module_load, library.tiletest_module_free
+        super().__init__(make, free, os.fsencode(name), data, len(data))
+
+
+class Launch(_Handle):
+    def __init__(self, module: Module, grid: Sequence[int]) -> None:
+        library = _library()
+        make, free = library.tiletest_launch_new, library.tiletest_launch_free
+        super().__init__(make, free, module, None, *(*grid, 1, 1, 1)[:3])
+        self._module = module
+
+    def add_buffer(self, name: str, element: str, shape: Sequence[int], address: int) -> int:
+        sizes = (c_int64 * len(shape))(*shape)
+        add = _library().tiletest_launch_add_buffer
+        return int(add(self, name.encode(), element.encode(), len(shape), sizes, address))
+
+    def set_scalar(self, parameter: int, bits: int) -> None:
+        _library().tiletest_launch_set_scalar(self, parameter, bits)
+
+    def set_pointer(self, parameter: int, buffer: int, offset: int) -> None:
+        _library().tiletest_launch_set_pointer(self, parameter, buffer, offset)
+
+    def link(self, holder: int, position: int, buffer: int, offset: int) -> None:
+        _library().tiletest_launch_link(self, holder, position, buffer, offset)
+
+    def run(self, session: Session) -> Report:
+        return _take_report(_library().tiletest_launch_run(self, session))
+
+    def judge(self, session: Session, results: Sequence[int | None]) -> Report:
+        array = (c_void_p * len(results))(*results)
+        return _take_report(_library().tiletest_launch_judge(self, session, array))
+
+    def save(self, session: Session, folder: Path, comment: str) -> Report:
+        save = _library().tiletest_launch_save
+        return _take_report(save(self, session, os.fsencode(folder), os.fsencode(comment)))

@@ -1,0 +1,141 @@
+"""What came of a launch, and the exceptions that carry it."""
+
+from dataclasses import dataclass
+from types import TracebackType
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A fault in the kernel. `file` and `line` are in its Python source."""
+
+    kind: str
+    is_error: bool
+    message: str
+    file: str
+    line: int
+    function: str | None
+    block: tuple[int, ...]
+    lane: int | None
+    buffer: str | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How one back end compared with the interpreter."""
+
+    backend: str
+    executor: str
+    verdict: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """A buffer on which a back end diverged. `first` and `worst` are row-major indices."""
+
+    backend: str
+    buffer: str
+    count: int
+    first: int
+    worst: int
+    ulp: int
+
+
+@dataclass(frozen=True)
+class Report:
+    """`status` is the command's exit status, and `text` what the command would show."""
+
+    status: int
+    text: str
+    prints: str
+    seconds: float
+    findings: tuple[Finding, ...]
+    verdicts: tuple[Verdict, ...]
+    divergences: tuple[Divergence, ...]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Error(RuntimeError):
+    """The base of tiletest's exceptions."""
+
+    __module__ = "tiletest"
+
+    def __init__(self, message: str, report: Report | None = None) -> None:
+        super().__init__(message)
+        self.report = report
+
+
+class InputError(Error, ValueError):
+    """An option, an argument or a module is wrong, or passes a limit."""
+
+    __module__ = "tiletest"
+
+
+class UnsupportedVersionError(Error):
+    """The installed cuda-tile lacks something that tiletest relies on."""
+
+    __module__ = "tiletest"
+
+
+class FindingError(Error, AssertionError):
+    """The kernel did something that stopped the launch."""
+
+    __module__ = "tiletest"
+
+    def __init__(self, message: str, report: Report) -> None:
+        super().__init__(message, report)
+        self.finding = report.findings[-1]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (str(self), self.report)
+
+
+class DivergenceError(Error, AssertionError):
+    """A back end diverged from the interpreter, or failed."""
+
+    __module__ = "tiletest"
+
+
+class NotComparedError(Error, AssertionError):
+    """A back end that was named is missing, or none could run the kernel."""
+
+    __module__ = "tiletest"
+
+
+class FindingWarning(RuntimeWarning):
+    """A finding that is an error only under `strict`."""
+
+    __module__ = "tiletest"
+
+
+PASSED, FAILED, BAD_INPUT, NOT_COMPARED, INTERRUPTED = 0, 1, 2, 77, 130
+
+
+def _traceback_at(finding: Finding) -> TracebackType | None:
+    """A traceback whose one frame stands at the kernel's line, where no Python ever ran."""
+    if finding.line < 1:
+        return None
+    code = compile("raise LookupError", finding.file, "exec")
+    code = code.replace(co_name=finding.function or "<kernel>", co_firstlineno=finding.line)
+    try:
+        exec(code, {})
+    except LookupError as error:
+        here = error.__traceback__
+        if here and here.tb_next:
+            # With no instruction, Python underlines no part of the line.
+            return TracebackType(None, here.tb_next.tb_frame, -1, finding.line)
+    return None
+
+
+def error_of(report: Report, note: str = "") -> Error:
+    """The exception for a report that did not pass."""
+    message = report.text.rstrip() + note
+    if report.status == FAILED and report.findings and report.findings[-1].is_error:
+        finding = report.findings[-1]
+        error = FindingError(finding.text.rstrip() + note, report)
+        return error.with_traceback(_traceback_at(finding))
+    kinds = {FAILED: DivergenceError, BAD_INPUT: InputError, NOT_COMPARED: NotComparedError}
+    return kinds.get(report.status, Error)(message, report)

@@ -1,0 +1,241 @@
+"""Tensors on a "cuda" device that is really the CPU.
+
+Their storage carries a mark, which views share and results inherit. So `is_cuda` and `device` give
+the answers that a GPU would, and `.cuda()` and `.cpu()` copy exactly when they would there.
+"""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+import torch.utils._device
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.overrides import TorchFunctionMode
+
+from tiletest._torch import graph
+
+Tensor: Any = torch.Tensor
+Function = Callable[..., Any]
+
+_CPU, _CUDA = torch.device("cpu"), torch.device("cuda", 0)
+_MARK = "_tiletest_cuda"
+
+
+def _storage(tensor: Any) -> Any:
+    try:
+        return Tensor.untyped_storage(tensor)
+    except (RuntimeError, NotImplementedError):
+        return None  # sparse, say
+
+
+def _is_marked(tensor: Any) -> bool:
+    return hasattr(_storage(tensor), _MARK)
+
+
+def _mark(tensor: Any) -> None:
+    if tensor.is_cpu and (storage := _storage(tensor)) is not None:
+        setattr(storage, _MARK, True)
+
+
+def _tensors_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, tuple | list):
+        for item in value:
+            if isinstance(item, Tensor | tuple | list):
+                yield from _tensors_in(item)
+
+
+def _is_cuda(device: Any) -> bool:
+    return isinstance(device, int) or torch.device(device).type == "cuda"
+
+
+def _placed(result: Any, source: Any, on_cuda: bool) -> Any:
+    """Finishes a move between devices, for which torch may have returned the source itself."""
+    shares = not isinstance(source, Tensor) or _storage(result) is _storage(source)
+    if shares and _is_marked(result) != on_cuda:
+        result = result.clone()
+    if on_cuda:
+        _mark(result)
+    return result
+
+
+def _to(tensor: Any, *args: Any, **kwargs: Any) -> Any:
+    first = args[0] if args else kwargs.get("device", kwargs.get("other"))
+    if isinstance(first, Tensor):
+        on_cuda = _is_marked(first)
+    elif first is None or isinstance(first, torch.dtype):
+        on_cuda = _is_marked(tensor)
+    elif on_cuda := _is_cuda(first):
+        if args:
+            args = (_CPU, *args[1:])
+        else:
+            kwargs["device"] = _CPU
+    return _placed(tensor.to(*args, **kwargs), tensor, on_cuda)
+
+
+def _attention(*args: Any, **kwargs: Any) -> Any:
+    # The program may have chosen a back end that only a GPU has.
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]):
+        return _call(torch.nn.functional.scaled_dot_product_attention, args, kwargs)
+
+
+_SPECIAL: dict[Function, Function] = {
+    Tensor.device.__get__: lambda tensor: _CUDA if _is_marked(tensor) else tensor.device,
+    Tensor.is_cuda.__get__: _is_marked,
+    Tensor.is_cpu.__get__: lambda tensor: tensor.is_cpu and not _is_marked(tensor),
+    Tensor.get_device: lambda tensor: 0 if _is_marked(tensor) else -1,
+    Tensor.to: _to,
+    Tensor.cuda: lambda tensor, *_, **__: _placed(tensor, tensor, True),
+    Tensor.cpu: lambda tensor, *_, **__: _placed(tensor.cpu(), tensor, False),
+    Tensor.type_as: _to,
+    Tensor.pin_memory: lambda tensor, *_, **__: tensor.clone(),
+    Tensor.record_stream: lambda *_: None,
+    torch.nn.functional.scaled_dot_product_attention: _attention,
+}
+
+
+def _call(function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
+    inputs = list(_tensors_in([*args, *kwargs.values()]))
+    device = kwargs.get("device")
+    if device is None and function in torch.utils._device._device_constructors():
+        device = torch.utils._device.CURRENT_DEVICE  # from torch.set_default_device
+    on_cuda = any(map(_is_marked, inputs)) if device is None else _is_cuda(device)
+    if on_cuda and device is not None:
+        kwargs["device"] = _CPU
+    if kwargs.get("pin_memory"):
+        kwargs["pin_memory"] = False
+    result = function(*args, **kwargs)
+    if device is not None and args and function in (torch.as_tensor, torch.asarray):
+        return _placed(result, args[0], on_cuda)
+    if on_cuda:
+        for tensor in _fresh(result, inputs):
+            _mark(tensor)
+    return result
+
+
+def _fresh(result: Any, inputs: list[Any]) -> list[Any]:
+    """The results that are not views of an input."""
+    return [
+        tensor
+        for tensor in _tensors_in(result)
+        if not any(_storage(tensor) is _storage(old) for old in inputs)
+    ]
+
+
+# ---- While a graph is captured ----
+
+_OPERATORS = "add sub mul div truediv floordiv mod pow and or xor lshift rshift"
+_ASSIGNMENTS = {"__setitem__", *(f"__i{name}__" for name in _OPERATORS.split())}
+_RESHAPES = "requires_grad_ detach_ squeeze_ unsqueeze_ t_ transpose_ resize_ as_strided_"
+
+
+def _capture(name: str, call: Callable[[], Any], args: Any, kwargs: dict[str, Any]) -> Any:
+    """Writes are put off. Other ops run now, to make their results, and at each replay."""
+    in_place = name.endswith("_") and not name.endswith("__") and name not in _RESHAPES.split()
+    target = args[0] if in_place or name in _ASSIGNMENTS else kwargs.get("out")
+    inputs = list(_tensors_in([*args, *kwargs.values()]))
+    if any(map(_is_marked, _tensors_in(target))):
+        graph.submit(torch.no_grad()(call))
+        return target
+    result = call()
+    fresh = _fresh(result, inputs)
+
+    def again() -> None:
+        for old, new in zip(fresh, _fresh(call(), inputs), strict=True):
+            old.detach().copy_(new.detach())
+
+    if any(map(_is_marked, fresh)) and "empty" not in name and name != "__get__":
+        graph.submit(torch.no_grad()(again))
+    return result
+
+
+class _CudaOnCpu(TorchFunctionMode):
+    def __torch_function__(
+        self, function: Function, _types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        __tracebackhide__ = True
+        kwargs = kwargs or {}
+
+        def call() -> Any:
+            __tracebackhide__ = True
+            if special := _SPECIAL.get(function):
+                return special(*args, **kwargs)
+            return _call(function, args, dict(kwargs))
+
+        if graph.is_capturing():
+            return _capture(getattr(function, "__name__", ""), _outside(call), args, kwargs)
+        return call()
+
+
+def _outside(function: Function) -> Function:
+    def run() -> Any:
+        with torch._C.DisableTorchFunction():
+            return function()
+
+    return run
+
+
+# ---- Places that a mode does not reach by itself ----
+
+
+@contextlib.contextmanager
+def _mode() -> Iterator[None]:
+    stack = torch.overrides._get_current_function_mode_stack()  # type: ignore[no-untyped-call, unused-ignore]
+    present = any(isinstance(mode, _CudaOnCpu) for mode in stack)
+    with contextlib.nullcontext() if present else _CudaOnCpu():
+        yield
+
+
+def _reach_threads() -> None:
+    start = threading.Thread.start
+
+    @functools.wraps(start)
+    def start_in_mode(thread: Any) -> None:
+        thread.run = _mode()(thread.run)
+        start(thread)
+
+    threading.Thread.start = start_in_mode  # type: ignore[method-assign, assignment]
+
+
+def _reach_backward() -> None:
+    """A custom backward runs inside `Tensor.backward`, with gradients that were made in C++."""
+    node: Any = torch.autograd.function.BackwardCFunction
+
+    def wrap(apply: Function) -> Function:
+        def apply_in_mode(context: Any, *gradients: Any) -> Any:
+            with torch._C.DisableTorchFunction():
+                for gradient in _tensors_in(gradients):
+                    _mark(gradient)
+            with _mode():
+                return apply(context, *gradients)
+
+        return apply_in_mode
+
+    for name in "apply", "apply_boxed":
+        if hasattr(node, name):
+            setattr(node, name, wrap(getattr(node, name)))
+
+
+def _reach_generators() -> None:
+    real: Any = torch.Generator
+
+    class Meta(type(real)):  # type: ignore[misc]
+        def __instancecheck__(cls, value: object) -> bool:
+            return isinstance(value, real)
+
+    class Generator(real, metaclass=Meta):
+        def __new__(cls, device: Any = "cpu") -> Any:
+            return real(_CPU if _is_cuda(device) else device)
+
+    vars(torch)["Generator"] = Generator
+
+
+def install() -> None:
+    _CudaOnCpu().__enter__()  # type: ignore[no-untyped-call, unused-ignore]
+    _reach_threads()
+    _reach_backward()
+    _reach_generators()

@@ -1,0 +1,134 @@
+"""torch.cuda for a device that is really the CPU, where all work is done when it is asked for."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from tiletest._torch import graph
+
+_NAME = "tiletest interpreter"
+
+
+def _nothing(*_: Any, **__: Any) -> None:
+    pass
+
+
+def _always(value: object) -> Callable[..., object]:
+    return lambda *_, **__: value
+
+
+class Event:
+    synchronize = wait = _nothing
+    query = _always(True)
+
+    def __init__(self, *_: Any, **__: Any) -> None:
+        self._time = 0.0
+
+    def record(self, stream: Any = None) -> None:
+        graph.submit(lambda: setattr(self, "_time", time.perf_counter()))
+
+    def elapsed_time(self, end_event: "Event") -> float:
+        return (end_event._time - self._time) * 1e3
+
+
+class Stream:
+    synchronize = wait_event = wait_stream = _nothing
+    query = _always(True)
+    cuda_stream = priority = device_index = 0
+    device = torch.device("cuda", 0)
+
+    def __init__(self, *_: Any, **__: Any) -> None:
+        pass
+
+    def record_event(self, event: Event | None = None) -> Event:
+        event = event or Event()
+        event.record()
+        return event
+
+    def __enter__(self) -> "Stream":
+        _streams.append(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _streams.pop()
+
+
+_default_stream = Stream()
+_streams = [_default_stream]
+
+
+class _Context(contextlib.nullcontext[None]):
+    def __init__(self, *_: Any, **__: Any) -> None:
+        super().__init__()
+
+
+@contextlib.contextmanager
+def _use_stream(stream: Stream | None) -> Iterator[None]:
+    with stream or _streams[-1]:
+        yield
+
+
+def _set_stream(stream: Stream) -> None:
+    _streams[-1] = stream
+
+
+def _seed(seed: int) -> None:
+    torch.default_generator.manual_seed(int(seed))
+
+
+def install(capability: Callable[[], tuple[int, int]]) -> None:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+    def properties(*_: Any, **__: Any) -> SimpleNamespace:
+        major, minor = capability()
+        # Programs size grids and cache flushes by the last three. They are near a real GPU's.
+        return SimpleNamespace(
+            name=_NAME,
+            major=major,
+            minor=minor,
+            total_memory=memory,
+            warp_size=32,
+            multi_processor_count=128,
+            max_threads_per_multi_processor=2048,
+            L2_cache_size=32 << 20,
+        )
+
+    idle = "init synchronize set_device empty_cache reset_peak_memory_stats"
+    zero = (
+        "current_device memory_allocated max_memory_allocated memory_reserved max_memory_reserved"
+    )
+    replacements: dict[str, object] = {
+        **dict.fromkeys(idle.split(), _nothing),
+        **dict.fromkeys(zero.split(), _always(0)),
+        "is_available": _always(True),
+        "is_bf16_supported": _always(True),
+        "device_count": _always(1),
+        "device": _Context,
+        "device_of": _Context,
+        "get_device_name": _always(_NAME),
+        "get_device_capability": lambda *_, **__: capability(),
+        "get_device_properties": properties,
+        "mem_get_info": _always((memory, memory)),
+        "Event": Event,
+        "Stream": Stream,
+        "stream": _use_stream,
+        "set_stream": _set_stream,
+        "current_stream": lambda *_, **__: _streams[-1],
+        "default_stream": _always(_default_stream),
+        "CUDAGraph": graph.CUDAGraph,
+        "graph": graph.graph,
+        "graph_pool_handle": _nothing,
+        "is_current_stream_capturing": graph.is_capturing,
+        # Random tensors on the device come from the CPU's generator.
+        "manual_seed": _seed,
+        "manual_seed_all": _seed,
+        "get_rng_state": lambda *_, **__: torch.get_rng_state(),
+        "set_rng_state": lambda state, *_, **__: torch.set_rng_state(state),
+    }
+    vars(torch.cuda).update(replacements)
+    vars(torch.cuda.nvtx).update(range_push=_nothing, range_pop=_nothing, mark=_nothing)

@@ -1,0 +1,91 @@
+"""`pytest --tiletest`. pytest finds this through the package's entry point."""
+
+import shlex
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from tiletest import _switch
+from tiletest._launcher import Launcher
+from tiletest._report import Error
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("tiletest", "cuTile kernels on tiletest")
+    group.addoption(
+        "--tiletest", action="store_true", help="run every ct.launch on the interpreter"
+    )
+    group.addoption(
+        "--tiletest-diff",
+        action="store_true",
+        help="also check each launch against the back ends, or against the real one on a GPU",
+    )
+    group.addoption("--tiletest-capture", metavar="DIR", help="also save each launch as a case")
+    group.addoption(
+        "--tiletest-options",
+        metavar="WORDS",
+        help="options of the tiletest command, such as --tiletest-options='--strict --arch h100'",
+    )
+
+
+def _words(options: Any) -> list[str] | None:
+    """None unless tiletest is asked for."""
+    words = shlex.split(options.tiletest_options or "")
+    if options.tiletest_diff:
+        words.append("--diff")
+    if options.tiletest_capture:
+        words.append(f"--capture={options.tiletest_capture}")
+    return words if words or options.tiletest else None
+
+
+def _enable(options: Any) -> None:
+    try:
+        if (words := _words(options)) is not None:
+            _switch.enable(Launcher().with_words(words))
+    except (Error, ValueError) as error:
+        raise pytest.UsageError(f"tiletest: {error}") from None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Before any conftest.py, since those may ask about the GPU as they are imported."""
+    _enable(early_config.known_args_namespace)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    _enable(config.option)
+    if _words(config.option) is not None:
+        config.pluginmanager.register(_Reporter(), "tiletest-reporter")
+
+
+class _Reporter:
+    """Notes each test's launches among its properties, which reach --junit-xml and xdist."""
+
+    def __init__(self) -> None:
+        self._before = _switch.tally.copy()
+        self._total = type(self._before)()
+        self._tests = 0
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, None]:
+        if call.when == "teardown":
+            new, self._before = _switch.tally - self._before, _switch.tally.copy()
+            item.user_properties += [(f"tiletest {what}", count) for what, count in new.items()]
+        yield
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        counts = {
+            name.removeprefix("tiletest "): count
+            for name, count in report.user_properties
+            if name.startswith("tiletest ") and isinstance(count, int)
+        }
+        if counts and report.when == "teardown":
+            self._tests += 1
+            self._total.update(counts)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        tests = f"{self._tests} test{'' if self._tests == 1 else 's'}"
+        terminalreporter.write_line(f"tiletest: in {tests}, {_switch.summary(self._total)}")
