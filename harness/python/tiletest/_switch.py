@@ -49,7 +49,6 @@ def _benchmark(stream: Any, grid: Any, kernel: Any, kernel_args: Any, *_: Any) -
 
 
 def _adapt_cutile() -> None:
-    frontend.provide_driver(lambda: current().capability)
     frontend.redirect(_launch, _benchmark)
 
 
@@ -91,6 +90,7 @@ def _install(launcher: Launcher) -> None:
     global _enabled
     first, _enabled = _enabled is None, launcher
     if first:
+        frontend.provide_driver(lambda: current().capability)
         for name, action in ("cuda.tile", _adapt_cutile), ("torch", _adapt_torch):
             if name in sys.modules:
                 action()
