@@ -1,0 +1,162 @@
+#include "interp/ops/compute/product.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "interp/arith/elementary.h"
+#include "interp/arith/exact.h"
+#include "interp/ops/move/copy.h"
+#include "interp/vary.h"
+#include "ir/base/random.h"
+
+void tt_product_choose(TtProduct *product, const TtOp *op, const TtRunOptions *options) {
+    const TtVariation *variation = &options->variation;
+    if (op->kind == TT_OP_MMAI)
+        return;
+    product->input = op->operands[0]->type->element;
+    product->on_tensor_cores =
+        op->kind == TT_OP_MMAF && tt_tensor_core_find(options->arch, product->input,
+                                                      op->results[0].type->element, &product->core);
+    product->flushes = variation->flushed_formats >> product->working & 1;
+    product->truncates = variation->truncate && product->working == TT_F32;
+    product->backward = variation->sum_order == TT_SUM_BACKWARD;
+    product->shuffled = variation->sum_order == TT_SUM_RANDOM;
+    product->seed = tt_random_at(variation->seed, op->id);
+    if (product->shuffled || variation->sum_order == TT_SUM_HALVES) {
+        size_t group = product->k >> (product->shuffled ? product->seed % 4 : 1);
+        product->group = group ? group : 1;
+    }
+}
+
+static bool is_reordered(const TtProduct *product) {
+    return product->backward || product->group;
+}
+
+size_t tt_product_scratch(const TtProduct *product) {
+    if (!product->on_tensor_cores && !is_reordered(product))
+        return 0;
+    size_t m = product->m, n = product->n, k = product->k;
+    return (m * k + k * n + m * n) * tt_format(product->working)->bytes;
+}
+
+static uint64_t reference_fma(const TtProduct *product, uint64_t a, uint64_t b, uint64_t c) {
+    uint64_t sum = tt_exact_fma(product->working, a, b, c,
+                                product->truncates ? TT_ROUND_ZERO : TT_ROUND_NEAREST_EVEN);
+    return product->flushes ? tt_flushed(product->working, sum) : sum;
+}
+
+static void chain_by_reference(const TtProduct *product, void *c, const void *a, const void *b,
+                               const void *acc, size_t k) {
+    TtElement element = product->working;
+    for (size_t i = 0, n = product->n; i < product->m; i++) {
+        for (size_t j = 0; j < n; j++) {
+            uint64_t sum = tt_element_get(element, acc, i * n + j);
+            for (size_t step = 0; step < k; step++)
+                sum = reference_fma(product, tt_element_get(element, a, i * k + step),
+                                    tt_element_get(element, b, step * n + j), sum);
+            tt_element_set(element, c, i * n + j, sum);
+        }
+    }
+}
+
+static void make_nans_canonical(float *lanes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (isnan(lanes[i]))
+            tt_element_set(TT_F32, lanes, i, tt_format(TT_F32)->nan);
+}
+
+TT_WITH_FMA
+static void chain_flushing(const TtProduct *product, float *c, const float *a, const float *b,
+                           size_t k) {
+    for (size_t i = 0, n = product->n; i < product->m; i++) {
+        for (size_t step = 0; step < k; step++) {
+#pragma omp simd
+            for (size_t j = 0; j < n; j++) {
+                float sum = fmaf(a[i * k + step], b[step * n + j], c[i * n + j]);
+                c[i * n + j] = fabsf(sum) < 0x1p-126F ? copysignf(0, sum) : sum;
+            }
+        }
+    }
+    make_nans_canonical(c, product->m * product->n);
+}
+
+// Each element is one chain of fused multiply-adds, k long.
+static void chain(const TtProduct *product, void *c, const void *a, const void *b, const void *acc,
+                  size_t k) {
+    const TtSimd *simd = product->simd;
+    bool single = product->working == TT_F32;
+    if (!simd || product->truncates || (product->flushes && !single)) {
+        chain_by_reference(product, c, a, b, acc, k);
+    } else if (product->flushes) {
+        memmove(c, acc, product->m * product->n * sizeof(float));
+        chain_flushing(product, c, a, b, k);
+    } else {
+        (single ? simd->matrix_f32 : simd->matrix_f64)(c, a, b, acc, product->m, product->n, k);
+    }
+}
+
+// c = part + acc, as a product with 1 so that it rounds and flushes like the rest.
+static void add_part(const TtProduct *product, void *c, const void *part, const void *acc) {
+    TtProduct sum = *product;
+    uint64_t one = tt_float_bits(product->working, 1, TT_ROUND_NEAREST_EVEN);
+    sum.m = 1;
+    sum.n = product->m * product->n;
+    chain(&sum, c, &one, part, acc, 1);
+}
+
+static void reordered(const TtProduct *product, void *c, const uint8_t *a, const uint8_t *b,
+                      const void *acc, uint8_t *scratch) {
+    size_t m = product->m, n = product->n, k = product->k;
+    size_t size = tt_format(product->working)->bytes, length = product->group ? product->group : k;
+    uint8_t *columns = scratch, *rows = columns + m * k * size, *part = rows + k * n * size;
+    TtCopy column = {0};
+    tt_copy_add_axis(&column, m, (ptrdiff_t)length, (ptrdiff_t)k);
+    for (size_t first = 0; first < k; first += length, acc = c) {
+        for (size_t i = 0; i < length; i++) {
+            size_t term = product->shuffled   ? tt_shuffled(first + i, k, product->seed)
+                          : product->backward ? k - 1 - (first + i)
+                                              : first + i;
+            tt_copy(product->simd, &column, size, columns + i * size, a + term * size);
+            memcpy(rows + i * n * size, b + term * n * size, n * size);
+        }
+        if (product->group) {
+            tt_fill(product->simd, part, tt_sign_bit(product->working), size, m * n);
+            chain(product, part, columns, rows, part, length);
+            add_part(product, c, part, acc);
+        } else {
+            chain(product, c, columns, rows, acc, length);
+        }
+    }
+}
+
+static void on_tensor_cores(const TtProduct *product, float *c, const float *a, const float *b,
+                            int32_t *a_exponents) {
+    size_t m = product->m, n = product->n, k = product->k, block = (size_t)product->core.block;
+    int32_t *b_exponents = a_exponents + m * k;
+    tt_tensor_core_exponents(product->input, a_exponents, a, m * k);
+    tt_tensor_core_exponents(product->input, b_exponents, b, k * n);
+    for (size_t i = 0; i < m; i++)
+        for (size_t first = 0; first < k; first += block)
+            tt_tensor_core_block(&product->core,
+                                 &(TtTensorBlock){.a = a + i * k + first,
+                                                  .b = b + first * n,
+                                                  .a_exponents = a_exponents + i * k + first,
+                                                  .b_exponents = b_exponents + first * n,
+                                                  .depth = k - first < block ? k - first : block,
+                                                  .columns = n,
+                                                  .stride = n,
+                                                  .accumulators = c + i * n});
+    make_nans_canonical(c, m * n);
+}
+
+void tt_product(const TtProduct *product, void *c, const void *a, const void *b, const void *acc,
+                void *scratch) {
+    if (product->on_tensor_cores) {
+        memmove(c, acc, product->m * product->n * sizeof(float));
+        on_tensor_cores(product, c, a, b, scratch);
+    } else if (is_reordered(product)) {
+        reordered(product, c, a, b, acc, scratch);
+    } else {
+        chain(product, c, a, b, acc, product->k);
+    }
+}

@@ -1,0 +1,74 @@
+#include "interp/ops/compute/rounds.h"
+
+#include "ir/base/random.h"
+
+TtRounds tt_rounds_of(const TtOp *op, const TtVariation *variation) {
+    static const TtGrouping reductions[] = {[TT_SUM_USUAL] = TT_REDUCE_NEIGHBOURS,
+                                            [TT_SUM_FORWARD] = TT_REDUCE_FORWARD,
+                                            [TT_SUM_BACKWARD] = TT_REDUCE_BACKWARD,
+                                            [TT_SUM_HALVES] = TT_REDUCE_HALVES};
+    static const TtGrouping scans[] = {[TT_SUM_USUAL] = TT_SCAN_IN_SEQUENCE,
+                                       [TT_SUM_FORWARD] = TT_SCAN_IN_SEQUENCE,
+                                       [TT_SUM_BACKWARD] = TT_SCAN_HILLIS_STEELE,
+                                       [TT_SUM_HALVES] = TT_SCAN_BRENT_KUNG};
+    bool random = variation->sum_order == TT_SUM_RANDOM, reduces = op->kind == TT_OP_REDUCE;
+    uint64_t seed = tt_random_at(variation->seed, op->id);
+    size_t order = random ? seed % TT_COUNT(scans) : variation->sum_order;
+    return (TtRounds){.grouping = (reduces ? reductions : scans)[order],
+                      .length = (size_t)op->operands[0]->type->shape[op->attributes.dim],
+                      .identity_enters = variation->identity_enters,
+                      .shuffled = random && reduces,
+                      .seed = seed};
+}
+
+static bool chain_round(const TtRounds *rounds, ptrdiff_t index, TtRound *round) {
+    ptrdiff_t last = (ptrdiff_t)rounds->length - 1;
+    switch (rounds->grouping) {
+    case TT_REDUCE_FORWARD: *round = (TtRound){1, 0, index + 1, 0, false}; break;
+    case TT_REDUCE_BACKWARD: *round = (TtRound){1, last - index - 1, last - index, 0, false}; break;
+    default: *round = (TtRound){1, index, index + 1, 0, true}; break;
+    }
+    return index < last;
+}
+
+static bool tree_round(const TtRounds *rounds, size_t index, TtRound *round) {
+    size_t length = rounds->length, levels = (size_t)__builtin_ctzll(length);
+    if (index >= levels) {
+        // Brent and Kung's scan comes back down the tree, filling in what going up left out.
+        if (rounds->grouping != TT_SCAN_BRENT_KUNG || index + 2 > 2 * levels)
+            return false;
+        size_t level = 2 * levels - 2 - index;
+        ptrdiff_t gap = (ptrdiff_t)1 << level;
+        *round = (TtRound){(length >> (level + 1)) - 1, 2 * gap - 1, 3 * gap - 1, 2 * gap, true};
+        return true;
+    }
+    size_t pairs = length >> (index + 1);
+    ptrdiff_t gap = (ptrdiff_t)1 << index, last = (ptrdiff_t)length - 1;
+    switch (rounds->grouping) {
+    case TT_REDUCE_NEIGHBOURS: *round = (TtRound){pairs, 0, gap, 2 * gap, false}; break;
+    case TT_REDUCE_HALVES: *round = (TtRound){pairs, 0, (ptrdiff_t)pairs, 1, false}; break;
+    case TT_SCAN_BRENT_KUNG: *round = (TtRound){pairs, gap - 1, 2 * gap - 1, 2 * gap, true}; break;
+    // From the far end, so that no pair reads what this round has written.
+    default: *round = (TtRound){length - (size_t)gap, last - gap, last, -1, true}; break;
+    }
+    return true;
+}
+
+static bool is_chain(const TtRounds *rounds) {
+    return rounds->grouping == TT_REDUCE_FORWARD || rounds->grouping == TT_REDUCE_BACKWARD ||
+           rounds->grouping == TT_SCAN_IN_SEQUENCE;
+}
+
+bool tt_round_at(const TtRounds *rounds, size_t index, TtRound *round) {
+    if (rounds->identity_enters && index == 0) {
+        *round = (TtRound){1, (ptrdiff_t)rounds->length, 0, 0, true};
+        return true;
+    }
+    index -= rounds->identity_enters;
+    return is_chain(rounds) ? chain_round(rounds, (ptrdiff_t)index, round)
+                            : tree_round(rounds, index, round);
+}
+
+size_t tt_most_pairs(const TtRounds *rounds) {
+    return is_chain(rounds) || rounds->length == 1 ? 1 : rounds->length / 2;
+}

@@ -1,0 +1,38 @@
+// The order in which a reduce or a scan combines the elements along its axis, as rounds of
+// independent pairs that work in place. A reduction's result ends up in element 0.
+#ifndef TT_INTERP_ROUNDS_H
+#define TT_INTERP_ROUNDS_H
+
+#include "interp/interp.h"
+
+typedef enum {
+    TT_REDUCE_NEIGHBOURS, // the interpreter's own
+    TT_REDUCE_FORWARD,
+    TT_REDUCE_BACKWARD,
+    TT_REDUCE_HALVES,
+    TT_SCAN_IN_SEQUENCE, // the interpreter's own
+    TT_SCAN_BRENT_KUNG,
+    TT_SCAN_HILLIS_STEELE,
+} TtGrouping;
+
+typedef struct {
+    TtGrouping grouping;
+    size_t length;        // a power of two
+    bool identity_enters; // it is element `length`
+    bool shuffled;        // the elements are to be shuffled by `seed` first
+    uint64_t seed;
+} TtRounds;
+
+// Pair p combines the elements `lower + p * step` and `higher + p * step`.
+typedef struct {
+    size_t pairs;
+    ptrdiff_t lower, higher, step;
+    bool into_higher;
+} TtRound;
+
+TtRounds tt_rounds_of(const TtOp *op, const TtVariation *variation);
+// False once there are no more.
+bool tt_round_at(const TtRounds *rounds, size_t index, TtRound *round);
+size_t tt_most_pairs(const TtRounds *rounds);
+
+#endif

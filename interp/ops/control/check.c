@@ -1,0 +1,59 @@
+// assert and print_tko.
+#include <string.h>
+
+#include "interp/check/finding.h"
+#include "interp/check/marks.h"
+#include "interp/ops/ops.h"
+
+static const TtStep *run_assert(TtBlock *block, const TtStep *step) {
+    const TtType *shape = step->op->operands[0]->type;
+    const uint8_t *holds = tt_at(block, step->in[0]);
+    const TtMark *marks = tt_marks(block, step->in[0]);
+    if (!marks && !memchr(holds, 0, shape->count))
+        return step->next;
+    size_t first = 0, failures = 0;
+    for (size_t lane = 0; lane < shape->count; lane++)
+        if (!holds[lane] && !tt_mark_at(marks, lane) && failures++ == 0)
+            first = lane;
+    TtFinding *finding =
+        failures ? tt_finding_add(block, TT_FINDING_ASSERT, step->op, NULL, failures) : NULL;
+    if (finding) {
+        TtString message = step->op->attributes.string;
+        tt_finding_at_lane(finding, shape, first);
+        TT_SAY(finding->message, "%s", message.length ? message.data : "the condition is false");
+    } else if (!failures) {
+        tt_report_marks(block, &(TtSink){step->op, "an assert", shape, NULL}, marks, NULL);
+    }
+    return tt_go_on(block, step->next);
+}
+
+static const TtStep *run_print(TtBlock *block, const TtStep *step) {
+    enum { COST_OF_A_BYTE = 16 };
+    TtPrintLog *log = &block->run->result->prints;
+    const void **tiles = tt_scratch(block);
+    for (uint32_t i = 0; i < step->in_count; i++)
+        tiles[i] = tt_at(block, step->in[i]);
+    size_t length = log->text.length;
+    if (!tt_print_log_add(log, step->op, block->id, tiles))
+        tt_block_out_of_memory(block);
+    else
+        tt_block_take(block, log->text.length - length + sizeof(TtPrintRecord), 1);
+    block->budget -= (int64_t)(log->text.length - length) * COST_OF_A_BYTE;
+    return tt_go_on(block, step->next);
+}
+
+static void plan_print(TtPlanner *planner, const TtOp *op) {
+    TtOperands arguments = tt_op_operands(op, "args");
+    TtSlots tiles = {tt_plan_use_all(planner, arguments.values, arguments.count), arguments.count};
+    tt_plan_scratch(planner, arguments.count * sizeof(void *));
+    tt_plan_step(planner, op, run_print, tiles, TT_NO_SLOTS);
+    tt_plan_token(planner, op);
+}
+
+void tt_plan_check(TtPlanner *planner, const TtOp *op) {
+    switch (op->kind) {
+    case TT_OP_ASSERT: tt_plan_op_step(planner, op, run_assert); break;
+    case TT_OP_ASSUME: tt_plan_assume(planner, op); break;
+    default: plan_print(planner, op); break;
+    }
+}

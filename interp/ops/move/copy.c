@@ -1,0 +1,82 @@
+#include "interp/ops/move/copy.h"
+
+#include <string.h>
+
+#include "interp/check/marks.h"
+
+// Inlined for each size, so that memcpy is a single move.
+static inline void copy_elements(uint8_t *to, const uint8_t *from, TtCopyAxis rows, TtCopyAxis row,
+                                 ptrdiff_t size) {
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)rows.count; i++)
+        for (ptrdiff_t j = 0; j < (ptrdiff_t)row.count; j++)
+            memcpy(to + (i * rows.to + j * row.to) * size,
+                   from + (i * rows.from + j * row.from) * size, (size_t)size);
+}
+
+static void copy_plane(const TtSimd *simd, uint8_t *to, const uint8_t *from, TtCopyAxis rows,
+                       TtCopyAxis row, ptrdiff_t size) {
+    bool fills_rows = simd && row.to == 1 && row.count > 1;
+    bool rows_adjoin = rows.count == 1 || rows.to == (ptrdiff_t)row.count;
+    if (fills_rows && row.from == 1)
+        simd->copy_rows(to, rows.to * size, from, rows.from * size, rows.count,
+                        row.count * (size_t)size);
+    else if (fills_rows && row.from == 0 && rows_adjoin && (rows.count == 1 || rows.from == 1))
+        simd->repeat(to, from, (size_t)size, rows.count, row.count);
+    else if (size == 1)
+        copy_elements(to, from, rows, row, 1);
+    else if (size == 2)
+        copy_elements(to, from, rows, row, 2);
+    else if (size == 4)
+        copy_elements(to, from, rows, row, 4);
+    else
+        copy_elements(to, from, rows, row, 8);
+}
+
+static void copy_axes(const TtSimd *simd, const TtCopyAxis *axes, int rank, ptrdiff_t size,
+                      uint8_t *to, const uint8_t *from) {
+    const TtCopyAxis single = {1, 0, 0};
+    if (rank <= 2) {
+        copy_plane(simd, to, from, rank == 2 ? axes[0] : single, rank ? axes[rank - 1] : single,
+                   size);
+        return;
+    }
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)axes->count; i++)
+        copy_axes(simd, axes + 1, rank - 1, size, to + i * axes->to * size,
+                  from + i * axes->from * size);
+}
+
+void tt_copy(const TtSimd *simd, const TtCopy *copy, size_t size, void *to, const void *from) {
+    copy_axes(simd, copy->axes, copy->rank, (ptrdiff_t)size, to, from);
+}
+
+void tt_fill(const TtSimd *simd, void *to, uint64_t bits, size_t size, size_t count) {
+    // Hosts are little-endian, so an element is the first bytes of its bits.
+    copy_plane(simd, to, (const uint8_t *)&bits, (TtCopyAxis){1, 0, 0}, (TtCopyAxis){count, 1, 0},
+               (ptrdiff_t)size);
+}
+
+void tt_copy_lanes(TtBlock *block, const TtCopy *copy, const TtSlot *to, size_t to_lane,
+                   const TtSlot *from, size_t from_lane) {
+    const TtSimd *simd = block->run->simd;
+    size_t size = to->bytes / to->lanes;
+    tt_copy(simd, copy, size, (uint8_t *)tt_at(block, to) + to_lane * size,
+            (const uint8_t *)tt_at(block, from) + from_lane * size);
+    const TtMark *source = tt_marks(block, from);
+    TtMark *marks = source || tt_marks(block, to) ? tt_edit_marks(block, to) : NULL;
+    if (marks && source) {
+        tt_copy(simd, copy, sizeof *marks, marks + to_lane, source + from_lane);
+    } else if (marks) {
+        TtCopy clearing = *copy;
+        for (int axis = 0; axis < copy->rank; axis++)
+            clearing.axes[axis].from = 0;
+        tt_copy(simd, &clearing, sizeof *marks, marks + to_lane, &(TtMark){0});
+    }
+}
+
+void tt_lane_steps(const TtType *type, ptrdiff_t steps[TT_MAX_RANK]) {
+    ptrdiff_t step = 1;
+    for (int axis = type->rank - 1; axis >= 0; axis--) {
+        steps[axis] = step;
+        step *= (ptrdiff_t)type->shape[axis];
+    }
+}

@@ -1,0 +1,39 @@
+// Each class of op plans its own steps.
+#ifndef TT_INTERP_OPS_H
+#define TT_INTERP_OPS_H
+
+#include "interp/plan/planner.h"
+#include "interp/run/block.h"
+
+void tt_plan_lanewise(TtPlanner *planner, const TtOp *op);
+void tt_plan_shape(TtPlanner *planner, const TtOp *op);
+void tt_plan_source(TtPlanner *planner, const TtOp *op);
+void tt_plan_matrix(TtPlanner *planner, const TtOp *op);
+void tt_plan_combine(TtPlanner *planner, const TtOp *op);
+void tt_plan_control(TtPlanner *planner, const TtOp *op);
+void tt_plan_terminator(TtPlanner *planner, const TtOp *op);
+void tt_plan_view(TtPlanner *planner, const TtOp *op);
+void tt_plan_memory(TtPlanner *planner, const TtOp *op);
+void tt_plan_token(TtPlanner *planner, const TtOp *op);
+void tt_plan_check(TtPlanner *planner, const TtOp *op);
+void tt_plan_assume(TtPlanner *planner, const TtOp *op);
+
+// For an op whose result has the very bytes of its first operand. They share a slot if they can.
+void tt_plan_same_bytes(TtPlanner *planner, const TtOp *op);
+// A scalar from outside a reduce or scan body, repeated for each lane that the body runs on.
+TtSlot *tt_plan_widen(TtPlanner *planner, const TtValue *value, TtSlot *slot);
+
+// Copies each input to the output beside it, marks included.
+const TtStep *tt_run_copies(TtBlock *block, const TtStep *step);
+const TtStep *tt_run_nothing(TtBlock *block, const TtStep *step);
+const TtStep *tt_run_end(TtBlock *block, const TtStep *step);
+
+// What the terminators of an op's regions need to know. Those of reduce and scan need nothing.
+typedef struct TtScopePlan {
+    const TtOp *op;
+    TtSlot **results, **carried;
+    TtStep *again, *done;
+    struct TtScopePlan *outer;
+} TtScopePlan;
+
+#endif
