@@ -29,8 +29,9 @@ typedef enum {
     TT_EXECUTOR_CPU_RUNTIME,
     TT_EXECUTOR_EMULATION,
     TT_EXECUTOR_MOCK, // a library from the tests, which computes nothing
+    TT_EXECUTOR_NONE, // no device was found, though a compiler may have been
 } TtExecutor;
-const char *tt_executor_name(TtExecutor executor); // "hardware", "cpu-runtime", "emulation", "mock"
+const char *tt_executor_name(TtExecutor executor); // "cpu-runtime"
 
 // How the back end's results may legally differ from the interpreter's, with its vendor's bounds
 // for maths functions.
@@ -107,6 +108,10 @@ static inline bool tt_backend_is_usable(const TtBackendInfo *info,
     return options->compile_only ? info->can_compile : info->state == TT_BACKEND_READY;
 }
 
+// Refuses, as TT_BAD_INPUT, options that would have no effect on these back ends without a word.
+bool tt_backend_check_options(const TtBackendOptions *options, const TtBackendInfo *backends,
+                              size_t count, TtError *error);
+
 // Writes the back end's lines of --list-backends.
 void tt_backend_describe(TtText *out, const TtBackendInfo *info);
 
@@ -146,8 +151,7 @@ typedef struct {
     // detail.
     char fault[400];
     const TtOp *fault_op;   // or NULL
-    TtPrintLog prints;      // in no particular order of blocks
-    bool prints_are_text;   // `cuda`: there are no records, and lines of blocks may interleave
+    TtPrintLog prints;      // in no order of blocks; `cuda` has only text, which may interleave
     bool prints_overflowed; // the device had no room for them all
     bool assert_failed;
     const TtOp *assert_op;    // NULL if the device does not say
@@ -158,7 +162,7 @@ typedef struct {
     bool cached;        // the compiled kernel came from the cache
     bool overridden;    // a file from `override_folder` ran
     double seconds;     // on the device
-    TtText explanation; // under `explain`: whole lines, not indented
+    TtText explanation; // whole lines, not indented; without `explain`, only a warning
 } TtOutcome;
 
 // Runs the launch in place on a probed back end, whatever its state: how that went is the outcome.

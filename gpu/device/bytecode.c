@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "gpu/device/layout.h"
+#include "gpu/device/lines.h"
 #include "gpu/device/run.h"
 #include "ir/bytecode/bytecode.h"
 #include "ir/load.h"
@@ -50,8 +51,12 @@ static bool write_bytecode(TtRun *run, const TtModule *module) {
     alone.entries = alone.last_entry = &entry;
     alone.entry_count = 1;
     tt_text_printf(&run->outcome->explanation, "bytecode 13.%d\n", (int)version);
-    if (tt_bytecode_write(&run->exchange.program, &alone, version, run->error))
-        return tt_dump(run, "tilebc", &run->exchange.program);
+    const TtBackendOptions *options = run->options;
+    bool shows_lines = options->line_info || options->device_debug || run->wants_remarks;
+    TtText *bytecode = &run->exchange.program;
+    if (tt_bytecode_write(bytecode, &alone, version, run->error))
+        return (!shows_lines || tt_bytecode_add_lines(bytecode, &alone, run->error)) &&
+               tt_dump(run, "tilebc", bytecode);
     if (run->error->status != TT_BAD_INPUT && run->error->status != TT_UNSUPPORTED)
         return false;
     run->error->status = TT_UNSUPPORTED;
@@ -179,7 +184,6 @@ static bool execute(TtRun *run) {
     describe(run, guard);
     tt_layout_pack(run->launch, guard, &exchange->layout, &exchange->input);
     exchange->job.prints = !tt_region_walk(&run->launch->entry->body, until_output, NULL);
-    outcome->prints_are_text = true;
     if (!tt_run_task(run, TT_TASK_RUN))
         return run->error->status == TT_FAILED && read_assert(run);
     // Tools that attach to the worker write there too, so a silent kernel gets no prints.

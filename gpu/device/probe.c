@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "gpu/device/job.h"
@@ -32,7 +33,8 @@ bool tt_backend_named(const char *name, size_t length, TtBackendKind *kind) {
 }
 
 const char *tt_executor_name(TtExecutor executor) {
-    static const char *const names[] = {"hardware", "cpu-runtime", "emulation", "mock"};
+    static const char *const names[] = {"hardware", "cpu-runtime", "emulation", "mock",
+                                        "no-device"};
     return names[executor];
 }
 
@@ -46,6 +48,8 @@ static bool probe(TtBackendKind kind, bool stop_without_device, const TtBackendO
     const TtError *problem = &exchange.reply.error;
     *info = exchange.reply.backend;
     info->kind = kind;
+    if (!info->has_device)
+        info->executor = TT_EXECUTOR_NONE;
     info->state = problem->status == TT_OK            ? TT_BACKEND_READY
                   : problem->status == TT_UNSUPPORTED ? TT_BACKEND_MISSING
                                                       : TT_BACKEND_BROKEN;
@@ -115,6 +119,24 @@ bool tt_backend_defaults(const TtBackendOptions *options, TtBackendInfo chosen[T
             return true;
     return tt_backend_probe(TT_BACKEND_CUDA_EMU, options, &chosen[(*count)++], error) &&
            tt_backend_probe(TT_BACKEND_METAL_EMU, options, &chosen[(*count)++], error);
+}
+
+bool tt_backend_check_options(const TtBackendOptions *options, const TtBackendInfo *backends,
+                              size_t count, TtError *error) {
+    struct stat folder;
+    if (options->override_folder &&
+        (stat(options->override_folder, &folder) != 0 || !S_ISDIR(folder.st_mode))) {
+        tt_fail(error, TT_BAD_INPUT, "--override names no folder: %s", options->override_folder);
+        return tt_error_hint(error, "--dump DIR writes the sources to edit");
+    }
+    for (size_t i = 0; i < count; i++)
+        if (backends[i].kind == TT_BACKEND_METAL)
+            return true;
+    if (!options->gputrace)
+        return true;
+    tt_fail(error, TT_BAD_INPUT,
+            "--gputrace records only the back end `metal`, which is not in use");
+    return tt_error_hint(error, "run it on a Mac, with --backend metal");
 }
 
 static void describe_detail(TtText *out, const char *label, const char *value) {

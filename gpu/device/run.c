@@ -113,10 +113,14 @@ static bool set_gputrace(TtRun *run) {
 
 static void explain(TtRun *run) {
     TtText *out = &run->outcome->explanation;
-    if (!run->options->explain) {
+    const char *override = run->options->override_folder;
+    if (!run->options->explain)
         tt_text_free(out);
+    if (override && !run->outcome->overridden)
+        tt_text_printf(out, "not overridden: %s has no file for this kernel and back end\n",
+                       override);
+    if (!run->options->explain)
         return;
-    }
     const char *flags = run->exchange.job.flags;
     tt_text_printf(out, "compiler: %s%s\n", run->backend->toolchain,
                    run->outcome->cached ? " (the kernel came from the cache)" : "");

@@ -111,7 +111,7 @@ static bool judge_outcome(TtDiff *diff, TtSide *side, const TtOutcome *outcome,
         return false;
     if (outcome->fault[0])
         report_fault(diff, outcome, comparison);
-    if (!outcome->prints_are_text && !outcome->prints_overflowed)
+    if (!outcome->prints_overflowed)
         side->prints = &outcome->prints;
     else if (diff->reference.result.prints.count)
         tt_text_puts(&comparison->details, "    what the kernel prints is not compared\n");

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "harness/diff/allowance/samples.h"
+#include "harness/diff/lines.h"
 #include "harness/diff/report/words.h"
 
 enum { MOST_QUOTED = 100 };
@@ -51,6 +52,19 @@ static bool find_mismatch(const TtPrintLog *want, const TtPrintLog *got, Print p
     return ok || tt_fail_memory(error);
 }
 
+// The same for a log that has only text. `lines` become the pair's records, which have no op.
+static bool find_line_mismatch(const TtPrintLog *want, const TtPrintLog *got,
+                               TtPrintRecord lines[2], Print pair[2], TtError *error) {
+    TtBytes unmatched[2];
+    if (!tt_find_unmatched_lines(&want->text, &got->text, unmatched, error))
+        return false;
+    for (int i = 0; i < 2; i++) {
+        lines[i] = (TtPrintRecord){.length = unmatched[i].length};
+        pair[i] = (Print){lines[i].length ? &lines[i] : NULL, unmatched[i].data};
+    }
+    return true;
+}
+
 // Addresses, unspecified lanes and the signs of NaNs are the device's own.
 static void look_for_free_lanes(void *context, const TtBlock *block, const TtOp *op) {
     bool *free_to_differ = context;
@@ -97,8 +111,10 @@ static void quote(TtText *out, const char *side, Print print) {
         tt_text_puts(out, " prints nothing more\n");
         return;
     }
-    tt_text_puts(out, ", in ");
-    tt_write_block(out, print.record->block);
+    if (print.record->op) {
+        tt_text_puts(out, ", in ");
+        tt_write_block(out, print.record->block);
+    }
     tt_text_puts(out, ": ");
     for (size_t i = 0; i < print.record->length && i < MOST_QUOTED; i++) {
         unsigned char byte = (unsigned char)print.text[i];
@@ -113,8 +129,10 @@ static void quote(TtText *out, const char *side, Print print) {
 bool tt_prints_compare(TtHearing *hearing, TtError *error) {
     TtComparison *comparison = hearing->comparison;
     Print pair[2] = {{0}};
-    if (hearing->side->prints && !find_mismatch(&hearing->trial.reference->result.prints,
-                                                hearing->side->prints, pair, error))
+    TtPrintRecord lines[2];
+    const TtPrintLog *want = &hearing->trial.reference->result.prints, *got = hearing->side->prints;
+    if (got && !(got->text.length && !got->count ? find_line_mismatch(want, got, lines, pair, error)
+                                                 : find_mismatch(want, got, pair, error)))
         return false;
     if (!pair[0].record && !pair[1].record)
         return true;

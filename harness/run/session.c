@@ -156,7 +156,8 @@ bool tt_session_backends(TiletestSession *session, const TtBackendInfo **backend
     *backends = session->backends;
     *count = session->backend_count;
     pthread_mutex_unlock(&session->lock);
-    return ok;
+    TtBackendOptions options = tt_backend_options(session, &session->options);
+    return ok && tt_backend_check_options(&options, *backends, *count, error);
 }
 
 // Looks beside this library, as in a wheel, then where `make install` and `make` put the command.
