@@ -83,7 +83,18 @@ def test_nvidias_disassembler_agrees_on_every_op(tiletest, run, tmp_path):
         lambda text: re.sub(r"(?m)^( *%\w+ = )", r"\1cuda_tile.", text),
         lambda text: text.replace("    return\n", ""),
     ],
-    ids="crlf bom tabs no-newline comments outer bare type-prefix op-prefix no-return".split(),
+    ids=[
+        "crlf",
+        "bom",
+        "tabs",
+        "no-newline",
+        "comments",
+        "outer",
+        "bare",
+        "type-prefix",
+        "op-prefix",
+        "no-return",
+    ],
 )
 def test_ways_of_saving_change_nothing(run, save):
     text = EVERY_OP.read_text()
@@ -228,6 +239,7 @@ FILE_ERRORS = [
     ("‸// nothing\n", "holds no Tile IR", ""),
     ("\ufeff‸enrty @k() {}", "expected an entry", "did you mean `entry`?"),
     ("entry @k() {\r\n\treturn‸\r\n", "the end of the file", "line 1 is never closed"),
+    ("module { ‸tt.func @k() {} }", "unknown op `tt.func`", "no other dialect"),
     ("‸%x = make_token : token", "outside any entry", ""),
     ("cuda_tile.module @a {}\n‸cuda_tile.module @b {}", "only one", ""),
     ("cuda_tile.global @g alignment = 4 ‸: tile<1xf32>", "initial value", "bytecode"),
@@ -249,6 +261,28 @@ def test_errors_say_where_what_and_how(run, text, message, hint):
 
 def test_utf16_is_recognised(run):
     assert "UTF-16" in run(entry("").encode("utf-16"), "--verify", status=2).output
+
+
+@pytest.mark.parametrize(
+    ("start", "what"),
+    [
+        (b"\x93NUMPY\1\0", "a NumPy array"),
+        (b"\x7fELF\2\1", "a cubin"),
+        (b"ML\xefR\r", "MLIR's own bytecode"),
+        (b"PK\3\4\x14\0", "a zip archive"),
+        (b"(x: Tile[int32,()]):\nreturn\n", "cuTile Python's own IR"),
+    ],
+)
+def test_other_kinds_of_file_are_named_and_not_quoted(run, start, what):
+    message, hint = run(start, "--verify", status=2).output.splitlines()
+    assert f"this looks like {what}" in message
+    assert hint.startswith("  hint: ")
+
+
+def test_a_file_beyond_the_limit_is_not_read(tiletest, tmp_path):
+    with open(tmp_path / "sparse.mlir", "wb") as file:
+        file.truncate((1 << 30) + 1)
+    assert "larger than the limit" in tiletest("--verify", file.name, status=2).output
 
 
 NESTINGS = {

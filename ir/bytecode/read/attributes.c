@@ -58,6 +58,20 @@ static bool is_scalar(uint64_t tag) {
     return tag == TT_TAG_INTEGER || tag == TT_TAG_FLOAT || tag == TT_TAG_BOOL;
 }
 
+// cuTile.jl zigzags a float's bits as an unsigned number, so the sign of an f64 becomes a 65th bit.
+static uint64_t read_float_bits(TtCursor *cursor) {
+    enum { LONGEST = 10 };
+    size_t length = 0;
+    while (length < LONGEST && length < tt_bc_left(cursor) && cursor->at[length] & 0x80)
+        length++;
+    if (length != LONGEST - 1 || tt_bc_left(cursor) < LONGEST || cursor->at[length] >> 1 != 1)
+        return (uint64_t)tt_bc_signed(cursor);
+    uint64_t bits = (tt_bc_fixed(cursor, 1) & 0x7F) >> 1;
+    for (unsigned shift = 6; shift < 64; shift += 7)
+        bits |= (tt_bc_fixed(cursor, 1) & 0x7F) << shift;
+    return bits;
+}
+
 static TtScalar read_scalar(TtCursor *cursor, uint64_t tag) {
     if (!is_scalar(tag))
         tt_bc_malformed(cursor, "expected a number, but found attribute tag %" PRIu64, tag);
@@ -71,7 +85,7 @@ static TtScalar read_scalar(TtCursor *cursor, uint64_t tag) {
     else if (tt_is_integer(element))
         stored = tt_bc_varint(cursor, UINT64_MAX, "an integer");
     else
-        stored = bits <= 8 ? tt_bc_fixed(cursor, 1) : (uint64_t)tt_bc_signed(cursor);
+        stored = bits <= 8 ? tt_bc_fixed(cursor, 1) : read_float_bits(cursor);
     if (bits < 64 && stored >> bits)
         tt_bc_malformed(cursor, "a number does not fit in %s", tt_format(element)->name);
     return (TtScalar){element, element_bits(element, stored)};

@@ -106,17 +106,26 @@ static bool read_generic_entry(TtReader *reader, TtEntry *entry, TtTerm *diction
            tt_mlir_fail(reader, entry->position, "this entry's body needs at least a `return`");
 }
 
+// `key = value`. Of the keys that cutile-rs may write here, only the hints mean something.
+static bool read_entry_clause(TtReader *reader, TtEntry *entry) {
+    TtLexeme key = tt_mlir_take(reader);
+    TtTerm value = {.position = key.position};
+    if (!tt_mlir_expect(reader, '='))
+        return false;
+    if (tt_lexeme_is(&key, "optimization_hints"))
+        return tt_mlir_hints(reader, &value) && take_hints(reader, &value, entry);
+    return tt_mlir_term(reader, &value);
+}
+
 static bool read_plain_entry(TtReader *reader, TtEntry *entry, TtTerm *dictionary) {
     if (!read_name(reader, &entry->name) || !tt_mlir_arguments(reader))
         return false;
     if (tt_mlir_accept(reader, TT_LEX_ARROW) &&
         !(tt_mlir_accept(reader, '(') && tt_mlir_accept(reader, ')')))
         return fail_entry_results(reader, entry);
-    TtTerm hints = {0};
-    if (tt_mlir_accept_word(reader, "optimization_hints") &&
-        !(tt_mlir_expect(reader, '=') && tt_mlir_hints(reader, &hints) &&
-          take_hints(reader, &hints, entry)))
-        return false;
+    while (tt_mlir_at(reader, TT_LEX_WORD) && tt_mlir_peek(reader).kind == '=')
+        if (!read_entry_clause(reader, entry))
+            return false;
     return tt_mlir_region(reader, &entry->body, 0) &&
            tt_mlir_imply_terminator(reader, &entry->body, TT_OP_RETURN, entry->position) &&
            tt_mlir_dictionary(reader, dictionary);
@@ -226,6 +235,10 @@ static bool fail_item(TtReader *reader, const TtLexeme *name) {
         tt_mlir_fail(reader, name->position, "this op is outside any entry");
         return tt_error_hint(reader->error, "put it inside `entry @name() { ... }`");
     }
+    if (name->kind == TT_LEX_WORD && memchr(name->text, '.', name->length)) {
+        tt_mlir_fail(reader, name->position, "unknown op `%.*s`", TT_SHOW(*name));
+        return tt_error_hint(reader->error, TT_ONE_DIALECT);
+    }
     reader->lexer.previous_end = name->position;
     size_t none = 0;
     return tt_mlir_choice(reader, "an entry, a global or a module", KEYWORDS, TT_COUNT(KEYWORDS),
@@ -250,10 +263,36 @@ static bool read_item(TtReader *reader, int depth) {
     return is_entry ? read_entry(reader, &keyword) : read_global(reader, &keyword);
 }
 
+// Names the files that are found beside modules. No module starts as these do.
+static bool check_not_foreign(TtReader *reader) {
+    static const struct {
+        const char *start, *what, *hint;
+    } FOREIGN[] = {
+        {"\x93NUMPY", "a NumPy array", "give it to a kernel with `--arg NAME=FILE`"},
+        {"\177ELF", "a cubin or a program", "give tiletest the bytecode that it was compiled from"},
+        {"ML\xEFR", "MLIR's own bytecode", "print it as text with `cuda-tile-opt`"},
+        {"PK\3\4", "a zip archive", "unpack it; cuTile Python's crash dump has a .bytecode file"},
+        {"(", "cuTile Python's own IR",
+         "set CUDA_TILE_DUMP_BYTECODE to a folder, and use its files"},
+    };
+    const TtSource *source = &reader->module->source;
+    for (size_t i = 0; i < TT_COUNT(FOREIGN); i++) {
+        size_t length = strlen(FOREIGN[i].start);
+        if (source->length < length || memcmp(source->text, FOREIGN[i].start, length) != 0)
+            continue;
+        tt_fail(reader->error, TT_BAD_INPUT, "this looks like %s, not Tile IR", FOREIGN[i].what);
+        tt_error_locate(reader->error, &(TtSource){.path = source->path}, (TtPosition){1, 1});
+        return tt_error_hint(reader->error, "%s", FOREIGN[i].hint);
+    }
+    return true;
+}
+
 static bool read_file(TtReader *reader) {
     const TtSource *source = &reader->module->source;
     if (source->length > INT32_MAX) // positions and counts have 32 bits
         return tt_mlir_fail(reader, (TtPosition){0}, "text of 2 GiB or more cannot be read");
+    if (!check_not_foreign(reader))
+        return false;
     tt_lex_start(&reader->lexer, source->text ? source->text : "", source->length);
     bool declares = false;
     while (!tt_mlir_at(reader, TT_LEX_END)) {

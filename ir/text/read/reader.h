@@ -13,6 +13,8 @@
 // For `%.*s`: a token, cut to what a message can hold.
 #define TT_SHOW(token) (int)((token).length < 80 ? (token).length : 80), (token).text
 
+#define TT_ONE_DIALECT "tiletest reads CUDA Tile IR, and no other dialect"
+
 // What a name after `%` means at this point of the text.
 typedef struct TtBinding {
     const char *name;

@@ -7,7 +7,7 @@ static bool fail_unknown_op(TtReader *reader, const TtLexeme *name) {
         tt_spelling_offer(&spelling, tt_op_info((TtOpKind)kind)->name);
     tt_mlir_fail(reader, name->position, "unknown op `%.*s`", TT_SHOW(*name));
     if (memchr(name->text, '.', name->length))
-        return tt_error_hint(reader->error, "tiletest reads CUDA Tile IR, and no other dialect");
+        return tt_error_hint(reader->error, TT_ONE_DIALECT);
     tt_error_hint(reader->error, "tiletest knows the ops of Tile IR 13.1 to 13.%d", TT_NEWEST);
     return tt_mlir_suggest(reader, &spelling, "");
 }

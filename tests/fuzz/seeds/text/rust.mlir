@@ -1,5 +1,5 @@
 cuda_tile.module @m {
-  entry @k(%0: tile<ptr<i32>>, %1: tile<i32>) optimization_hints = #cuda_tile.optimization_hints<sm_120 = {occupancy = 2}> {
+  entry @k(%0: tile<ptr<i32>>, %1: tile<i32>) note = "a" optimization_hints = #cuda_tile.optimization_hints<sm_120 = {occupancy = 2}> {
     %2 = constant <f32: 1.0, -inf, 0.10000000149011612, nan> : tile<4xf32>
     %3 = constant <f8e4m3fn: 56, 192> : tile<2xf8e4m3fn>
     %4 = addi %1, %1 overflow nsw : tile<i32>
