@@ -237,6 +237,20 @@ START_TEST(says_why_there_is_no_handle) {
 }
 END_TEST
 
+START_TEST(tells_a_sessions_options) {
+    setenv("TILETEST_OPTIONS", "--strict --arch=a100 --exact", 1);
+    const char *words[] = {"--arch", "h100", "--backend=cuda-emu", "--no-exact"};
+    TiletestSession *other = tiletest_session_new(words, 4, NULL);
+    ck_assert_str_eq(tiletest_session_option(other, "arch"), "h100");
+    ck_assert_str_eq(tiletest_session_option(other, "strict"), "");
+    ck_assert_str_eq(tiletest_session_option(other, "diff"), "");
+    ck_assert_ptr_null(tiletest_session_option(other, "exact"));
+    ck_assert_ptr_null(tiletest_session_option(other, "no-such-option"));
+    ck_assert_ptr_null(tiletest_session_option(session, "diff"));
+    tiletest_session_free(other);
+}
+END_TEST
+
 START_TEST(stops_when_interrupted) {
     TiletestLaunch *launch = scale(4, out);
     tiletest_session_interrupt(session);
@@ -278,6 +292,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, diffs_on_an_emulation);
     tcase_add_test(tests, refuses_wrong_arguments);
     tcase_add_test(tests, says_why_there_is_no_handle);
+    tcase_add_test(tests, tells_a_sessions_options);
     tcase_add_test(tests, stops_when_interrupted);
     tcase_add_test(tests, shares_a_session_between_threads);
     suite_add_tcase(suite, tests);

@@ -8,7 +8,7 @@ import shlex
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -142,7 +142,7 @@ class Launcher:
             return report
         on_gpu()
         results = binding.read_results()
-        return self._wait(lambda session: launch.judge(session, results))
+        return _credit_gpu(self._wait(lambda session: launch.judge(session, results)))
 
     def _wait(self, run: Callable[[Session], Report]) -> Report:
         session = self.session
@@ -164,6 +164,16 @@ class Launcher:
             raise error_of(report)
         diff = "" if self.session.option("diff") is None else "--diff "
         return f"\n  to replay: tiletest {diff}{shlex.quote(str(folder / 'kernel.tile'))}"
+
+
+def _credit_gpu(report: Report) -> Report:
+    """The library cannot know where the results that it was given came from."""
+    return replace(
+        report,
+        text=report.text + "  `against` is the real launch, on the GPU\n",
+        verdicts=tuple(replace(v, backend="launch", executor="hardware") for v in report.verdicts),
+        divergences=tuple(replace(d, backend="launch") for d in report.divergences),
+    )
 
 
 @functools.cache
