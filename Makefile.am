@@ -1,7 +1,9 @@
 ACLOCAL_AMFLAGS = -I m4
 
-# Contraction would make results depend on the compiler.
-AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) $(QUIET_CFLAGS) -ffp-contract=off $(OPENMP_CFLAGS) \
+# Contraction would make results depend on the compiler. Nothing reads errno or the exception flags
+# after arithmetic, and saying so lets loops use vectors. A tile's bytes are read as many types.
+AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) $(QUIET_CFLAGS) -ffp-contract=off \
+	-fno-math-errno -fno-trapping-math -fno-strict-aliasing $(OPENMP_CFLAGS) \
 	$(PIC_CFLAGS)
 AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE -D_DARWIN_C_SOURCE $(SLEEF_CFLAGS) $(XML_CFLAGS) \
 	$(OPENMP_CPPFLAGS) $(CHECK_CFLAGS) $(MPFR_CFLAGS)

@@ -94,9 +94,21 @@ const void *tt_block_tile(const TtBlock *block, const TtValue *value);
 // Whether that lane of the tile is unspecified, or otherwise bad.
 bool tt_block_lane_is_bad(const TtBlock *block, const TtValue *value, size_t lane);
 
-// Either function may be NULL. An observed launch runs on one thread, and slowly.
+// Writes a value that is in scope, shortened as NumPy does. Bad lanes show as `?`.
+void tt_block_print_value(TtText *out, const TtBlock *block, const TtValue *value);
+// For `drive`: the op that runs next, or NULL once the block has ended, faulted or been set aside
+// to wait for another. Terminators count, and an op with regions comes before the ops in them.
+const TtOp *tt_block_next_op(const TtBlock *block);
+// Runs that op, or as much of it as comes before the next.
+void tt_block_advance(TtBlock *block);
+
+// Any function may be NULL. An observed launch runs on one thread, and observed blocks run slowly.
 typedef struct {
     void *context;
+    const uint32_t *only_block; // x, y and z of the one block to observe, or NULL for all
+    // Single-steps a block that starts or resumes, as far as it likes. The rest then runs by
+    // itself.
+    void (*drive)(void *context, TtBlock *block);
     // After each op; for `if`, loops, reduce and scan, once their results exist. Not terminators.
     void (*after_op)(void *context, const TtBlock *block, const TtOp *op);
     // For each lane that a store or an atomic writes into a buffer, in order.

@@ -23,8 +23,8 @@ bool tt_is_elementary(TtOpKind kind) {
 
 static double from_sleef(TtOpKind kind, double x, double y) {
 #define CALL_UNARY(id, name)                                                                       \
-    case TT_OP_##id: return Sleef_finz_##name##d1_u10purecfma(x);
-#define CALL_BINARY(id, name)                                                                      \
+    case TT_OP_##id: return Sleef_finz_##name##d1_u10purecfma(x);                                  \
+        #define CALL_BINARY(id, name)                                                              \
     case TT_OP_##id: return Sleef_finz_##name##d1_u10purecfma(x, y);
     switch (kind) {
         TT_UNARY_ELEMENTARY(CALL_UNARY)

@@ -9,8 +9,9 @@
 
 // The ops that are one of SLEEF's functions, with its name for them.
 #define TT_UNARY_ELEMENTARY(X)                                                                     \
-    X(EXP, exp) X(EXP2, exp2) X(LOG, log) X(LOG2, log2) X(SIN, sin) X(COS, cos) X(TAN, tan)        \
-    X(SINH, sinh) X(COSH, cosh) X(TANH, tanh)
+    X(EXP, exp)                                                                                    \
+    X(EXP2, exp2) X(LOG, log) X(LOG2, log2) X(SIN, sin) X(COS, cos) X(TAN, tan) X(SINH, sinh)      \
+        X(COSH, cosh) X(TANH, tanh)
 #define TT_BINARY_ELEMENTARY(X) X(POW, pow) X(ATAN2, atan2)
 
 // Whether SLEEF's functions can run on this processor.

@@ -58,7 +58,8 @@ static uint64_t compute(const TtLaneOp *op, TtElement element, uint64_t a, uint6
     }
     if (tt_is_elementary(op->kind))
         return tt_elementary(op->kind, element, a, b);
-    double exact = exact_in_double(op->kind, tt_float_value(element, a), tt_float_value(element, b));
+    double exact =
+        exact_in_double(op->kind, tt_float_value(element, a), tt_float_value(element, b));
     return tt_float_bits(element, exact, TT_ROUND_NEAREST_EVEN);
 }
 

@@ -81,6 +81,7 @@ uint64_t tt_lane(const TtLaneOp *op, uint64_t a, uint64_t b, uint64_t c, TtFault
     case TT_OP_ITOF: return integer_to_float(op, a);
     case TT_OP_FTOI: return float_to_integer(op, a, fault);
     default:
-        return tt_is_float(op->from) ? tt_float_lane(op, a, b, c) : tt_integer_lane(op, a, b, fault);
+        return tt_is_float(op->from) ? tt_float_lane(op, a, b, c)
+                                     : tt_integer_lane(op, a, b, fault);
     }
 }

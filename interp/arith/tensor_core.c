@@ -42,9 +42,9 @@ static InputKind input_kind(TtElement input) {
 bool tt_tensor_core_find(TtArch arch, TtElement input, TtElement output, TtTensorCore *core) {
     for (size_t i = 0; i < TT_COUNT(cores); i++) {
         if (cores[i].arch == arch && cores[i].input == input_kind(input)) {
-            *core = (TtTensorCore){output, cores[i].block, cores[i].aligned_bits,
-                                   cores[i].result_bits,
-                                   output == TT_F16 ? cores[i].floor_f16 : cores[i].floor_f32};
+            *core =
+                (TtTensorCore){output, cores[i].block, cores[i].aligned_bits, cores[i].result_bits,
+                               output == TT_F16 ? cores[i].floor_f16 : cores[i].floor_f32};
             return output == TT_F16 || output == TT_F32;
         }
     }
@@ -58,8 +58,12 @@ static inline int32_t exponent_of(float value, int32_t lowest) {
     return value == 0 ? TT_EXPONENT_OF_ZERO : exponent > lowest ? exponent : lowest;
 }
 
-int32_t tt_tensor_core_exponent(TtElement input, float value) {
-    return exponent_of(value, 1 - tt_format(input)->bias);
+TT_WITH_FMA
+void tt_tensor_core_exponents(TtElement input, int32_t *out, const float *values, size_t count) {
+    int32_t lowest = 1 - tt_format(input)->bias;
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        out[i] = exponent_of(values[i], lowest);
 }
 
 static inline double power_of_two(int32_t exponent) {

@@ -19,7 +19,7 @@ bool tt_tensor_core_find(TtArch arch, TtElement input, TtElement output, TtTenso
 // An operand's exponent as the hardware sees it: a subnormal has its format's lowest. Zero is
 // given one so low that no product with it decides the alignment.
 enum { TT_EXPONENT_OF_ZERO = -10000 };
-int32_t tt_tensor_core_exponent(TtElement input, float value);
+void tt_tensor_core_exponents(TtElement input, int32_t *out, const float *values, size_t count);
 
 // Adds one block of products to each of `columns` accumulators, which hold values of the output
 // type. `a` is a row's `depth` elements, and `b` has `depth` rows that lie `stride` apart.

@@ -60,6 +60,19 @@ TtMark *tt_edit_marks(TtBlock *block, const TtSlot *slot) {
     return marks;
 }
 
+bool tt_add_mark(TtBlock *block, const TtSlot *slot, size_t lane, TtMark mark) {
+    TtMark *marks = tt_edit_marks(block, slot);
+    if (marks)
+        marks[lane] = tt_graver(marks[lane], mark);
+    return marks != NULL;
+}
+
+bool tt_give_marks(TtBlock *block, TtAllocation *allocation) {
+    if (!allocation->marks)
+        allocation->marks = tt_block_alloc(block, allocation->bytes, sizeof(TtMark));
+    return allocation->marks != NULL;
+}
+
 void tt_settle_marks(TtBlock *block, const TtSlot *slot) {
     const TtMark *marks = tt_marks(block, slot);
     if (!marks)

@@ -34,6 +34,10 @@ static inline TtMark tt_mark_at(const TtMark *marks, size_t lane) {
 // The slot's marks, to be changed; all good if it had none. If this returns NULL, memory has run
 // out and the block has stopped.
 TtMark *tt_edit_marks(TtBlock *block, const TtSlot *slot);
+// Marks one lane, unless it has a graver mark. False if the block has stopped.
+bool tt_add_mark(TtBlock *block, const TtSlot *slot, size_t lane, TtMark mark);
+// Makes room for marks on the allocation's bytes. False if the block has stopped.
+bool tt_give_marks(TtBlock *block, TtAllocation *allocation);
 // Forgets the slot's marks if they have all turned out good.
 void tt_settle_marks(TtBlock *block, const TtSlot *slot);
 void tt_copy_marks(TtBlock *block, const TtSlot *to, const TtSlot *from);

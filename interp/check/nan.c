@@ -47,7 +47,8 @@ static void report(TtBlock *block, const TtOp *op, size_t lane) {
     tt_element_print(&text, op->results[0].type->element, lane_of(block, &op->results[0], lane));
     for (uint32_t i = 0; tt_op_is_lanewise(op->kind) && i < op->operand_count; i++) {
         tt_text_puts(&text, i == 0 ? " from " : i + 1 < op->operand_count ? ", " : " and ");
-        tt_element_print(&text, op->operands[i]->type->element, lane_of(block, op->operands[i], lane));
+        tt_element_print(&text, op->operands[i]->type->element,
+                         lane_of(block, op->operands[i], lane));
     }
     tt_text_puts(&text, tt_op_is_lanewise(op->kind) ? "" : " from finite inputs");
     tt_finding_at_lane(finding, op->results[0].type, lane);

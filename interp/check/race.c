@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "interp/check/finding.h"
 #include "interp/check/order.h"
@@ -36,7 +37,7 @@ struct TtRaces {
     const TtType *shape;
     int element_shift;
     TtMoment moment;
-    uint32_t fresh;                   // the list that holds this access alone, once there is one
+    uint32_t fresh; // the list that holds this access alone, once there is one
     TtMoment last_acquired, released_after, released; // so that equal lanes share their work
 };
 
@@ -114,6 +115,15 @@ static size_t granule_count(const TtAllocation *allocation, int shift) {
     return (2 * allocation->bytes >> shift) + 1;
 }
 
+void tt_shadow_clear(TtAllocation *allocation) {
+    TtShadow *shadow = &allocation->shadow;
+    size_t count = granule_count(allocation, shadow->shift);
+    if (shadow->histories)
+        memset(shadow->histories, 0, count * sizeof *shadow->histories);
+    if (shadow->releases)
+        memset(shadow->releases, 0, count * sizeof *shadow->releases);
+}
+
 static bool refine(TtBlock *block, uint32_t **cells, size_t count, int by) {
     uint32_t *fine = tt_block_alloc(block, count, sizeof *fine);
     for (size_t i = 0; fine && *cells && i < count; i++)
@@ -139,12 +149,14 @@ static uint32_t add_entry(TtBlock *block, TtRaces *races, uint32_t previous, TtE
     if (races->count == UINT32_MAX)
         return tt_block_out_of_memory(block);
     if (races->count == races->capacity &&
-        !tt_block_reserve(block, &races->entries, &races->capacity, races->count + 1, sizeof(Entry)))
+        !tt_block_reserve(block, &races->entries, &races->capacity, races->count + 1,
+                          sizeof(Entry)))
         return 0;
     uint32_t id = (uint32_t)races->count++;
     const Entry *tail = &races->entries[previous];
-    races->entries[id] = (Entry){races->moment, previous, effect & TT_WRITES ? id : tail->last_write,
-                                 is_plain(races->op) ? id : tail->last_plain};
+    races->entries[id] =
+        (Entry){races->moment, previous, effect & TT_WRITES ? id : tail->last_write,
+                is_plain(races->op) ? id : tail->last_plain};
     return id;
 }
 
@@ -166,7 +178,8 @@ typedef struct {
     TtEffect effect;
 } Touch;
 
-static TtFinding *report(TtBlock *block, TtFindingKind kind, const Touch *touch, const TtOp *other) {
+static TtFinding *report(TtBlock *block, TtFindingKind kind, const Touch *touch,
+                         const TtOp *other) {
     const TtRaces *races = block->run->races;
     TtFinding *finding = tt_finding_add(block, kind, races->op, other, 1);
     if (finding) {
@@ -241,7 +254,8 @@ static uint32_t advance(TtBlock *block, TtRaces *races, const Touch *touch, uint
         (head->last_write == history || !(touch->effect & TT_WRITES)))
         return history;
     Transition *known = &races->transitions[history % REMEMBERED_TRANSITIONS];
-    if (known->moment == races->moment && known->before == history && known->effect == touch->effect)
+    if (known->moment == races->moment && known->before == history &&
+        known->effect == touch->effect)
         return known->after;
     if (!check_history(block, races, touch, history))
         return 0;

@@ -1,9 +1,9 @@
 // Finds data races and reads of uninitialised memory. Only used under `strict`.
 //
-// An access is announced in this order: tt_race_acquire for each lane if it acquires, tt_race_begin,
-// then tt_race_touch for what it reads or writes, and tt_race_release for each lane of an atomic or
-// ordered write. Places and lengths are in half-bytes. Those that return false have stopped the
-// block.
+// An access is announced in this order: tt_race_acquire for each lane if it acquires,
+// tt_race_begin, then tt_race_touch for what it reads or writes, and tt_race_release for each lane
+// of an atomic or ordered write. Places and lengths are in half-bytes. Those that return false have
+// stopped the block.
 #ifndef TT_INTERP_RACE_H
 #define TT_INTERP_RACE_H
 
@@ -13,6 +13,7 @@ typedef struct TtRaces TtRaces;
 TtRaces *tt_races_new(void);
 void tt_races_free(TtRaces *races);
 void tt_shadow_free(TtShadow *shadow);
+void tt_shadow_clear(TtAllocation *allocation); // forgets every access
 
 TtMoment tt_race_join(TtBlock *block, TtMoment a, TtMoment b);
 

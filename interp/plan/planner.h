@@ -37,6 +37,7 @@ typedef struct {
     TtRepeat *repeat;          // the innermost that is still open
     TtRepeat **outlives;       // by slot id: the outermost repeat that takes it from outside
     size_t outlives_capacity;
+    bool *is_used;   // by value id
     bool *is_stride; // by value id: it ends up as a stride of a tensor view
     jmp_buf out_of_memory;
 } TtPlanner;

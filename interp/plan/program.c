@@ -10,7 +10,8 @@ enum { MOST_HOISTED_BYTES = 4 << 20 };
 
 static bool is_invariant(const TtPlanner *planner, const TtOp *op) {
     TtOpClass op_class = tt_op_info(op->kind)->op_class;
-    bool pure = op_class <= TT_CLASS_SOURCE || op_class == TT_CLASS_VIEW || op->kind == TT_OP_ASSUME;
+    bool pure =
+        op_class <= TT_CLASS_SOURCE || op_class == TT_CLASS_VIEW || op->kind == TT_OP_ASSUME;
     if (!pure || op->kind == TT_OP_GET_TILE_BLOCK_ID || op->kind == TT_OP_ALLOCA ||
         planner->style != TT_PLAN_HOISTED || planner->hoisted_bytes > MOST_HOISTED_BYTES)
         return false;
@@ -60,8 +61,10 @@ void tt_plan_region(TtPlanner *planner, const TtRegion *region) {
     }
 }
 
-static bool note_strides(void *context, TtOp *op) {
+static bool note_uses(void *context, TtOp *op) {
     TtPlanner *planner = context;
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        planner->is_used[op->operands[i]->id] = true;
     TtOperands strides = tt_op_operands(op, "dynamicStrides");
     for (uint32_t i = 0; i < strides.count; i++) {
         const TtValue *value = strides.values[i];
@@ -97,7 +100,8 @@ static bool plan_entry(TtPlanner *planner) {
     TtProgram *program = planner->program;
     program->slot_of = TT_PLAN_NEW(planner, TtSlot *, entry->value_count);
     planner->is_stride = TT_PLAN_NEW(planner, bool, entry->value_count);
-    tt_region_walk(&entry->body, note_strides, planner);
+    planner->is_used = TT_PLAN_NEW(planner, bool, entry->value_count);
+    tt_region_walk(&entry->body, note_uses, planner);
     planner->hoisting = true;
     tt_plan_define_all(planner, entry->body.arguments, entry->body.argument_count);
     tt_plan_region(planner, &entry->body);

@@ -1,6 +1,6 @@
 // An entry made ready to run: a list of steps, each with its typed loop already chosen, over slots
-// at fixed places in one frame. Control flow is jumps, so a block's whole state is its frame and its
-// next step, and it can be set aside or single-stepped at any point.
+// at fixed places in one frame. Control flow is jumps, so a block's whole state is its frame and
+// its next step, and it can be set aside or single-stepped at any point.
 #ifndef TT_INTERP_PROGRAM_H
 #define TT_INTERP_PROGRAM_H
 
@@ -57,9 +57,9 @@ typedef struct {
 } TtProgram;
 
 typedef enum {
-    TT_PLAN_HOISTED, // the fastest
+    TT_PLAN_HOISTED,  // the fastest
     TT_PLAN_IN_PLACE, // nothing is invariant, for kernels whose invariant ops have faults
-    TT_PLAN_LITERAL, // every op has a step, every value its own slot, and bodies take one lane
+    TT_PLAN_LITERAL,  // every op has a step, every value its own slot, and bodies take one lane
 } TtPlanStyle;
 
 // Free the program whether or not this succeeds.

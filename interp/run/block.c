@@ -13,7 +13,8 @@ enum { FRAME_ALIGNMENT = 64, WORK_BETWEEN_POLLS = 1 << 22 };
 
 static bool take_bytes(TtRun *run, size_t bytes, TtError *error) {
     size_t limit = run->options->max_memory;
-    if (limit == 0 || (bytes <= limit && atomic_fetch_add(&run->bytes_taken, bytes) <= limit - bytes))
+    if (limit == 0 ||
+        (bytes <= limit && atomic_fetch_add(&run->bytes_taken, bytes) <= limit - bytes))
         return true;
     tt_fail(error, TT_BAD_INPUT, "the launch needs more than the %zu bytes that it may use", limit);
     return tt_error_hint(error, "raise --max-memory");
@@ -24,7 +25,7 @@ bool tt_block_out_of_memory(TtBlock *block) {
     return !block->speculative && tt_fail_memory(block->run->error);
 }
 
-static bool take_for_block(TtBlock *block, size_t count, size_t item_size) {
+bool tt_block_take(TtBlock *block, size_t count, size_t item_size) {
     size_t bytes;
     TtError ignored;
     if (!tt_size_mul(count, item_size, &bytes))
@@ -36,7 +37,7 @@ static bool take_for_block(TtBlock *block, size_t count, size_t item_size) {
 }
 
 void *tt_block_alloc(TtBlock *block, size_t count, size_t item_size) {
-    if (!take_for_block(block, count, item_size))
+    if (!tt_block_take(block, count, item_size))
         return NULL;
     void *items = calloc(count ? count : 1, item_size);
     if (!items)
@@ -49,7 +50,7 @@ bool tt_block_reserve(TtBlock *block, void *array, size_t *capacity, size_t want
     size_t before = *capacity;
     if (!tt_reserve(array, capacity, wanted, item_size))
         return tt_block_out_of_memory(block);
-    return take_for_block(block, *capacity - before, item_size);
+    return tt_block_take(block, *capacity - before, item_size);
 }
 
 bool tt_block_poll(TtBlock *block, const TtOp *op) {

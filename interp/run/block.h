@@ -5,6 +5,7 @@
 #include "interp/plan/program.h"
 #include "interp/plan/reach.h"
 #include "interp/simd/simd.h"
+#include "ir/text/text.h"
 
 // Says that a lane is bad, why, and at which op it became so. 0 is a good lane, and of two marks
 // the greater is the graver.
@@ -58,6 +59,7 @@ typedef struct {
     const TtOp **ops;      // by id
     uint64_t *stray_homes; // by op id: the window that an offset last led a pointer out of
     struct TtRaces *races; // only under `strict`
+    TtValueNames names;    // only for an observer
     size_t finding_capacity;
     atomic_size_t bytes_taken;
     double deadline; // 0 if there is none
@@ -91,6 +93,7 @@ struct TtBlock {
     uint32_t id[3];
     uint64_t linear_id;
     uint64_t changes; // rises whenever it may have changed memory
+    uint64_t pauses;  // how often it has been set aside
     int64_t budget;   // work left until it looks at the clock
     // Bad lanes, made when first needed: a slot's marks start at its offset.
     TtMark *marks;
@@ -137,6 +140,8 @@ void tt_block_start(TtBlock *block, uint64_t linear_id);
 void tt_block_resume(TtBlock *block);
 void tt_block_coordinates(const TtLaunch *launch, uint64_t linear_id, uint32_t id[3]);
 
+// Counts memory against `max_memory`. On failure the block stops.
+bool tt_block_take(TtBlock *block, size_t count, size_t item_size);
 // Zeroed memory that counts against `max_memory` until the launch ends. On failure the block stops.
 void *tt_block_alloc(TtBlock *block, size_t count, size_t item_size);
 // Likewise for a growing array; see tt_reserve.

@@ -84,8 +84,9 @@ static bool make_tables(TtRun *run) {
     run->result->buffers = calloc(launch->buffer_count + 1, sizeof(TtBufferState));
     run->races = run->options->strict ? tt_races_new() : NULL;
     if (!run->ops || !run->stray_homes || !run->result->buffers ||
-        (run->options->strict && !run->races) || !tt_reach(launch, &run->reach) ||
-        !place_memory(run))
+        (run->options->strict && !run->races) ||
+        (run->options->observer && !tt_value_names_init(&run->names, launch->entry, false)) ||
+        !tt_reach(launch, &run->reach) || !place_memory(run))
         return tt_fail_memory(run->error);
     run->result->buffer_count = launch->buffer_count;
     tt_region_walk(&launch->entry->body, list_op, (void *)run->ops);
@@ -110,7 +111,8 @@ static bool plan_fastest(TtRun *run) {
 
 static bool plan(TtRun *run) {
     const TtRunOptions *options = run->options;
-    bool all_literal = options->stop_at_nan || (options->observer && !options->observer->only_block);
+    bool all_literal =
+        options->stop_at_nan || (options->observer && !options->observer->only_block);
     if ((all_literal || options->observer) &&
         !tt_program_build(&run->literal_program, run->launch, options, TT_PLAN_LITERAL, run->error))
         return false;
@@ -127,6 +129,7 @@ static void finish(TtRun *run) {
         tt_shadow_free(&allocation->shadow);
     }
     tt_races_free(run->races);
+    tt_value_names_free(&run->names);
     tt_program_free(&run->program);
     tt_program_free(&run->literal_program);
     tt_arena_free(&run->arena);

@@ -1,8 +1,9 @@
 // Blocks side by side, with exactly the results of running them in turn.
 //
 // This is tried only when no block can read what another writes. Each thread runs a batch of blocks
-// with their stores held in a log, and the logs are applied in the blocks' order. A batch that meets
-// a finding is thrown away, with every later one, and the serial schedule takes over from there.
+// with their stores held in a log, and the logs are applied in the blocks' order. A batch that
+// meets a finding is thrown away, with every later one, and the serial schedule takes over from
+// there.
 #include <fenv.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +29,8 @@ void tt_log_store(TtBlock *block, TtAllocation *allocation, uint8_t *to, const v
                   size_t bytes) {
     TtStoreLog *log = block->log;
     size_t end = log->length + sizeof(Store) + bytes;
-    if (end > MOST_LOGGED_BYTES || (end > log->capacity && !TT_RESERVE(log->data, log->capacity, end))) {
+    if (end > MOST_LOGGED_BYTES ||
+        (end > log->capacity && !TT_RESERVE(log->data, log->capacity, end))) {
         block->status = TT_BLOCK_ABANDONED;
         return;
     }
@@ -106,7 +108,8 @@ uint64_t tt_run_side_by_side(TtRun *run) {
     while (team.done < run->block_count && !atomic_load(&team.given_up)) {
         uint64_t first = team.done, batches = (run->block_count - first - 1) / team.batch_size + 1;
         batches = batches < BATCHES_IN_A_ROUND ? batches : BATCHES_IN_A_ROUND;
-#pragma omp parallel num_threads(batches < (uint64_t)options->threads ? (int)batches : options->threads)
+#pragma omp parallel num_threads(batches < (uint64_t)options->threads ? (int)batches               \
+                                                                      : options->threads)
         share_batches(&team, first, batches);
     }
     return team.done;

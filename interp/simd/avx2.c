@@ -16,7 +16,8 @@ typedef __m256d Doubles;
 #define SPLAT_FLOATS _mm256_set1_ps
 #define SPLAT_DOUBLES _mm256_set1_pd
 #define LOAD_HALVES(from) _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from)))
-#define STORE_HALVES(to, floats) _mm_storeu_si128((void *)(to), _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT))
+#define STORE_HALVES(to, floats)                                                                   \
+    _mm_storeu_si128((void *)(to), _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT))
 
 #include "interp/simd/loops.inc"
 #endif

@@ -16,7 +16,8 @@ typedef __m512d Doubles;
 #define SPLAT_FLOATS _mm512_set1_ps
 #define SPLAT_DOUBLES _mm512_set1_pd
 #define LOAD_HALVES(from) _mm512_cvtph_ps(_mm256_loadu_si256((const void *)(from)))
-#define STORE_HALVES(to, floats) _mm256_storeu_si256((void *)(to), _mm512_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT))
+#define STORE_HALVES(to, floats)                                                                   \
+    _mm256_storeu_si256((void *)(to), _mm512_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT))
 
 #include "interp/simd/loops.inc"
 #endif

@@ -1,5 +1,6 @@
-// reduce and scan with any body. Each operand is copied to a work slot with one row for each element
-// along the axis. Batches of pairs are then fed from there to the body's steps, and collected back.
+// reduce and scan with any body. Each operand is copied to a work slot with one row for each
+// element along the axis. Batches of pairs are then fed from there to the body's steps, and
+// collected back.
 #include "interp/check/marks.h"
 #include "interp/ops/compute/fold.h"
 #include "interp/ops/compute/rounds.h"
@@ -10,7 +11,7 @@ enum { WIDEST_BODY = 128 };
 
 typedef struct {
     TtSlices slices;
-    size_t row;                         // lanes in a row of a work slot
+    size_t row;                        // lanes in a row of a work slot
     size_t batch_pairs, batch_columns; // the most that the body takes at once
     TtRounds rounds;
     TtSlot **work, *progress;

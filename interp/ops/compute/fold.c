@@ -112,7 +112,8 @@ static const TtLoopRow *sole_loop(const TtPlanner *planner, const TtRegion *body
         op->operand_count != 2 || body->last->operands[0] != op->results)
         return NULL;
     bool swapped = op->operands[0] == &body->arguments[1];
-    if (op->operands[0] != &body->arguments[swapped] || op->operands[1] != &body->arguments[!swapped])
+    if (op->operands[0] != &body->arguments[swapped] ||
+        op->operands[1] != &body->arguments[!swapped])
         return NULL;
     TtLaneOp lane_op = tt_describe_lanewise(planner, op);
     const TtLoopRow *row = tt_direct_loop(planner->simd, &lane_op);

@@ -13,8 +13,8 @@ static void mark_selected(const TtBlock *block, const TtStep *step, TtMark *out)
     const TtMark *undecided = tt_marks(block, step->in[0]);
     const TtMark *if_true = tt_marks(block, step->in[1]), *if_false = tt_marks(block, step->in[2]);
     for (size_t i = 0; i < step->lanes; i++)
-        out[i] = tt_graver(tt_mark_at(undecided, i),
-                           tt_mark_at(condition[i] ? if_true : if_false, i));
+        out[i] =
+            tt_graver(tt_mark_at(undecided, i), tt_mark_at(condition[i] ? if_true : if_false, i));
 }
 
 static void drop_absorbed(const TtBlock *block, const TtStep *step, TtMark *out) {

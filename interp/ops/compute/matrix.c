@@ -49,8 +49,9 @@ static void convert(TtLaneLoop loop, TtElement to, void *out, TtElement from, co
     if (loop)
         loop(out, in, NULL, NULL, count);
     for (size_t i = 0; !loop && i < count; i++)
-        tt_element_set(to, out, i,
-                       tt_float_convert(to, from, tt_element_get(from, in, i), TT_ROUND_NEAREST_EVEN));
+        tt_element_set(
+            to, out, i,
+            tt_float_convert(to, from, tt_element_get(from, in, i), TT_ROUND_NEAREST_EVEN));
 }
 
 static void *widen(TtBlock *block, const TtStep *step, int which) {
@@ -75,7 +76,8 @@ static void *widen(TtBlock *block, const TtStep *step, int which) {
 
 static void apply_scales(TtBlock *block, const TtStep *step, float *a, float *b) {
     const Matrix *plan = step->detail;
-    const float *a_scales = widen(block, step, LHS_SCALE), *b_scales = widen(block, step, RHS_SCALE);
+    const float *a_scales = widen(block, step, LHS_SCALE),
+                *b_scales = widen(block, step, RHS_SCALE);
     size_t n = plan->product.n, covered = plan->product.k / plan->scales;
     for (size_t i = 0; i < step->in[LHS]->lanes; i++)
         a[i] *= a_scales[i / covered];
@@ -110,7 +112,8 @@ static void narrow(TtBlock *block, const TtStep *step, const void *sums) {
 // mmai, a good zero in the other operand keeps it out.
 static void spread(TtBlock *block, const TtStep *step, int which, size_t lane, TtMark mark) {
     const Matrix *plan = step->detail;
-    size_t m = plan->product.m, n = plan->product.n, k = which > ACC ? plan->scales : plan->product.k;
+    size_t m = plan->product.m, n = plan->product.n,
+           k = which > ACC ? plan->scales : plan->product.k;
     bool by_row = which == LHS || which == LHS_SCALE;
     size_t batch = lane / (k * (by_row ? m : n)), term = by_row ? lane % k : lane / n % k;
     const uint8_t *other = tt_at(block, step->in[by_row ? RHS : LHS]);

@@ -116,7 +116,8 @@ static const TtStep *run_assume_of_stride(TtBlock *block, const TtStep *step) {
     Claim claim;
     size_t first;
     const TtStep *next = tt_run_copies(block, step);
-    TtMark *marks = examine(block, step, &claim, &first) ? tt_edit_marks(block, step->out[0]) : NULL;
+    TtMark *marks =
+        examine(block, step, &claim, &first) ? tt_edit_marks(block, step->out[0]) : NULL;
     if (marks)
         marks[0] = tt_mark(TT_FAULT_FALSE_ASSUME, step->op);
     return tt_go_on(block, next);

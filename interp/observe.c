@@ -1,0 +1,92 @@
+// What an observer can see of a running block.
+#include <inttypes.h>
+
+#include "interp/check/marks.h"
+
+// A tile with more lanes than this shows only the ends of each axis.
+enum { MOST_LANES_SHOWN = 64, ITEMS_AT_AN_END = 3 };
+
+const uint32_t *tt_block_id(const TtBlock *block) {
+    return block->id;
+}
+
+const void *tt_block_tile(const TtBlock *block, const TtValue *value) {
+    return tt_at(block, block->program->slot_of[value->id]);
+}
+
+bool tt_block_lane_is_bad(const TtBlock *block, const TtValue *value, size_t lane) {
+    return tt_mark_at(tt_marks(block, block->program->slot_of[value->id]), lane) != 0;
+}
+
+// As `&name[index]`, or `&name+bytes` if it is between elements.
+static void print_pointer(TtText *out, const TtBlock *block, uint64_t address, TtElement pointee) {
+    const TtAllocation *allocation = tt_allocation_in(block, tt_window_of(address));
+    if (!allocation) {
+        tt_text_printf(out, "0x%" PRIx64, address);
+        return;
+    }
+    int64_t byte = (int64_t)(address - allocation->base), size = tt_format(pointee)->bytes;
+    if (byte % size == 0 && !tt_is_nibble(pointee))
+        tt_text_printf(out, "&%s[%" PRId64 "]", allocation->name, byte / size);
+    else
+        tt_text_printf(out, "&%s%+" PRId64, allocation->name, byte);
+}
+
+static void print_lanes(TtText *out, const TtBlock *block, const TtValue *value, int axis,
+                        size_t lane) {
+    const TtType *type = value->type;
+    if (axis == type->rank) {
+        uint64_t bits = tt_element_get(type->element, tt_block_tile(block, value), lane);
+        if (tt_block_lane_is_bad(block, value, lane))
+            tt_text_putc(out, '?');
+        else if (type->element == TT_PTR)
+            print_pointer(out, block, bits, type->pointee);
+        else
+            tt_element_print(out, type->element, bits);
+        return;
+    }
+    size_t size = (size_t)type->shape[axis];
+    for (size_t i = 0; i < size; i++) {
+        tt_text_puts(out, i ? ", " : "[");
+        if (i == ITEMS_AT_AN_END && type->count > MOST_LANES_SHOWN && size - i > ITEMS_AT_AN_END) {
+            tt_text_puts(out, "..., ");
+            i = size - ITEMS_AT_AN_END;
+        }
+        print_lanes(out, block, value, axis + 1, lane * size + i);
+    }
+    tt_text_putc(out, ']');
+}
+
+static void print_view(TtText *out, const TtBlock *block, const TtValue *value) {
+    const TtTensor *tensor = tt_block_tile(block, value);
+    print_pointer(out, block, tensor->base, value->type->element);
+    tt_text_puts(out, ", shape [");
+    for (int axis = 0; axis < value->type->rank; axis++)
+        tt_text_printf(out, "%s%" PRIu64, axis ? ", " : "", tensor->axes[axis].size);
+    tt_text_puts(out, "], strides [");
+    for (int axis = 0; axis < value->type->rank; axis++)
+        tt_text_printf(out, "%s%" PRIu64, axis ? ", " : "", tensor->axes[axis].stride);
+    tt_text_putc(out, ']');
+}
+
+void tt_block_print_value(TtText *out, const TtBlock *block, const TtValue *value) {
+    if (value->type->kind == TT_TOKEN)
+        tt_text_puts(out, "token");
+    else if (value->type->kind == TT_TILE)
+        print_lanes(out, block, value, 0, 0);
+    else
+        print_view(out, block, value);
+}
+
+void tt_trace_op(TtText *out, const TtBlock *block, const TtOp *op) {
+    const TtValueNames *names = &block->run->names;
+    tt_text_write_op(out, op, names);
+    tt_text_putc(out, '\n');
+    for (uint32_t i = 0; i < op->result_count; i++) {
+        if (op->results[i].type->kind == TT_TOKEN)
+            continue;
+        tt_text_printf(out, "    %%%s = ", names->of[op->results[i].id]);
+        tt_block_print_value(out, block, &op->results[i]);
+        tt_text_putc(out, '\n');
+    }
+}

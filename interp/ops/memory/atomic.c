@@ -1,0 +1,141 @@
+#include "interp/ops/memory/atomic.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "interp/ops/memory/pointer.h"
+#include "interp/vary.h"
+
+const TtLaneOp *tt_plan_update(TtPlanner *planner, const TtOp *op, TtElement element) {
+    // An exchange is a select, which with a false condition gives its last operand.
+    static const TtOpKind kinds[] = {
+        [TT_ATOMIC_AND] = TT_OP_ANDI,  [TT_ATOMIC_OR] = TT_OP_ORI,
+        [TT_ATOMIC_XOR] = TT_OP_XORI,  [TT_ATOMIC_ADD] = TT_OP_ADDI,
+        [TT_ATOMIC_ADDF] = TT_OP_ADDF, [TT_ATOMIC_MAX] = TT_OP_MAXI,
+        [TT_ATOMIC_MIN] = TT_OP_MINI,  [TT_ATOMIC_UMAX] = TT_OP_MAXI,
+        [TT_ATOMIC_UMIN] = TT_OP_MINI, [TT_ATOMIC_XCHG] = TT_OP_SELECT};
+    const TtVariation *variation = &planner->options->variation;
+    TtAtomicMode mode =
+        op->kind == TT_OP_ATOMIC_CAS_TKO ? TT_ATOMIC_XCHG : op->attributes.atomic_mode;
+    bool flushes = mode == TT_ATOMIC_ADDF && ((variation->flushed_formats >> element & 1) ||
+                                              (variation->flush_atomics && element == TT_F32));
+    TtLaneOp *update = TT_PLAN_NEW(planner, TtLaneOp, 1);
+    *update = (TtLaneOp){.kind = kinds[mode],
+                         .from = element,
+                         .second = element,
+                         .to = element,
+                         .is_signed = mode == TT_ATOMIC_MAX || mode == TT_ATOMIC_MIN,
+                         .flush_operands = flushes,
+                         .flush_result = flushes};
+    return update;
+}
+
+static uint64_t lane_of(const TtAccess *access, const TtSlot *slot, size_t lane) {
+    return tt_element_get(access->plan->element, tt_at(access->block, slot), lane);
+}
+
+static bool update_lane(TtAccess *access, const TtLaneOp *update, const TtSpan *span) {
+    TtBlock *block = access->block;
+    const TtAccessPlan *plan = access->plan;
+    TtAllocation *allocation = span->allocation;
+    uint64_t old = tt_element_get(plan->element, allocation->data + span->place / 2, 0);
+    bool writes = !plan->compare || old == lane_of(access, plan->compare, span->lane);
+    TtEffect effect = writes ? TT_UPDATES : TT_READS;
+    if (allocation->shadowed &&
+        (!tt_race_touch(block, allocation, span->place, 1, span->lane, effect) ||
+         (writes && !tt_race_release(block, allocation, span->place, effect))))
+        return false;
+    if (plan->result && !tt_read_span(access, span))
+        return false;
+    if (!writes)
+        return true;
+    TtFault ignored;
+    bool replaces = update->kind == TT_OP_SELECT;
+    uint64_t operand = lane_of(access, plan->value, span->lane);
+    uint64_t updated = replaces ? operand : tt_lane(update, old, operand, 0, &ignored);
+    TtMark mark = tt_mark_at(tt_marks(block, plan->value), span->lane);
+    for (size_t byte = 0; allocation->marks && !replaces && byte < plan->size; byte++)
+        mark = tt_graver(mark, allocation->marks[span->place / 2 + byte]);
+    return tt_write_lanes(access, span, &updated, &mark);
+}
+
+bool tt_update_span(TtAccess *access, const TtLaneOp *update, const TtSpan *span) {
+    for (size_t i = 0; i < span->count; i++) {
+        TtSpan lane = {span->allocation, span->place + i * access->plan->halves, span->lane + i, 1};
+        if (!update_lane(access, update, &lane))
+            return false;
+    }
+    return true;
+}
+
+#define ADD_LANES(name, Type, finish)                                                              \
+    static void name(const TtPointerLanes *lanes, const Type operands[], Type olds[]) {            \
+        const TtPointerLanes at = *lanes;                                                          \
+        for (size_t i = 0; i < at.count; i++) {                                                    \
+            if (at.mask && !at.mask[i])                                                            \
+                continue;                                                                          \
+            uint8_t *element = at.data + (at.pointers[i] - at.base);                               \
+            Type sum;                                                                              \
+            memcpy(&sum, element, sizeof sum);                                                     \
+            if (olds)                                                                              \
+                olds[i] = sum;                                                                     \
+            sum += operands[i];                                                                    \
+            memcpy(element, &sum, sizeof sum);                                                     \
+            finish;                                                                                \
+        }                                                                                          \
+    }
+ADD_LANES(add_i32, uint32_t, (void)0)
+ADD_LANES(add_i64, uint64_t, (void)0)
+ADD_LANES(add_f32, float, if (isnan(sum)) tt_element_set(TT_F32, element, 0, INT32_MAX))
+
+// Counters and sums are most of all atomics. Returns false if the access needs more care.
+static bool add_quickly(const TtPointerAccess *pointers, const TtLaneOp *update) {
+    const TtAccess *access = &pointers->access;
+    TtBlock *block = access->block;
+    bool adds = update->kind == TT_OP_ADDI ||
+                (update->kind == TT_OP_ADDF && update->to == TT_F32 && !update->flush_result);
+    if (!adds || !tt_access_is_plain(access) || access->home->shadowed ||
+        block->run->options->variation.atomic_lane_order != TT_LANES_IN_ORDER)
+        return false;
+    const void *operands = tt_at(block, access->plan->value);
+    void *olds = access->plan->result_is_used ? tt_at(block, access->plan->result) : NULL;
+    if (update->to == TT_F32)
+        add_f32(&pointers->lanes, operands, olds);
+    else if (update->to == TT_I32)
+        add_i32(&pointers->lanes, operands, olds);
+    else
+        add_i64(&pointers->lanes, operands, olds);
+    tt_note_write(block, access->home);
+    return true;
+}
+
+static void update_in_turn(TtPointerAccess *pointers, const TtLaneOp *update) {
+    TtAccess *access = &pointers->access;
+    const TtBlock *block = access->block;
+    const uint8_t *mask = pointers->lanes.mask;
+    uint64_t salt = block->linear_id * TT_MOST_MARKED_OPS + access->step->op->id;
+    for (size_t turn = 0, count = pointers->lanes.count; turn < count; turn++) {
+        size_t lane = tt_lane_in_turn(&block->run->options->variation, salt, turn, count);
+        if (mask && !mask[lane])
+            continue;
+        TtSpan span = tt_pointer_span(pointers, lane);
+        if (!update_lane(access, update, &span))
+            return;
+    }
+}
+
+const TtStep *tt_run_pointer_atomic(TtBlock *block, const TtStep *step) {
+    const TtAccessPlan *plan = step->detail;
+    TtPointerAccess pointers;
+    TtAccess *access = &pointers.access;
+    TtSink comparison = {step->op, "a compare-and-swap", plan->shape, NULL};
+    if (!tt_open_pointers(&pointers, block, step) ||
+        !tt_report_marks(block, &comparison, tt_marks(block, plan->compare), pointers.lanes.mask) ||
+        !tt_access_check_value(access) || !tt_access_begin(access))
+        return NULL;
+    tt_fill_masked(&pointers, plan->compare, TT_FAULT_MASKED_ATOMIC);
+    if (!add_quickly(&pointers, plan->detail))
+        update_in_turn(&pointers, plan->detail);
+    tt_mark_doubtful_lanes(&pointers);
+    return tt_go_on(block, step->next);
+}

@@ -1,0 +1,198 @@
+#include "interp/ops/memory/pointer.h"
+
+#include <string.h>
+
+#include "interp/ops/memory/atomic.h"
+
+static bool is_active(const TtPointerLanes *lanes, size_t lane) {
+    return !lanes->mask || lanes->mask[lane];
+}
+
+static bool each_pointer_span(TtAccess *access, TtSpanVisitor visit) {
+    const TtPointerAccess *pointers = (const TtPointerAccess *)access;
+    const TtPointerLanes *lanes = &pointers->lanes;
+    for (size_t lane = 0; lane < lanes->count;) {
+        if (!is_active(lanes, lane)) {
+            lane++;
+            continue;
+        }
+        // A pointer to a 4-bit element names the low half of a byte, so those never adjoin.
+        TtSpan span = tt_pointer_span(pointers, lane++);
+        for (; lane < lanes->count && access->plan->halves > 1 && is_active(lanes, lane) &&
+               lanes->pointers[lane] == lanes->pointers[lane - 1] + lanes->size;
+             lane++)
+            span.count++;
+        if (!visit(access, &span))
+            return false;
+    }
+    return true;
+}
+
+// The mark of an active lane's address. A bad mask has been dealt with, and explains a bad address.
+static TtMark address_mark(const TtPointerAccess *pointers, size_t lane) {
+    const TtAccess *access = &pointers->access;
+    TtMark mark = tt_mark_at(tt_marks(access->block, access->plan->place), lane);
+    if (!mark || !is_active(&pointers->lanes, lane) ||
+        tt_has_come_back(access->block, mark, pointers->lanes.pointers[lane]))
+        return 0;
+    bool explained = tt_mark_at(tt_marks(access->block, access->plan->mask), lane) != 0;
+    return explained && tt_mark_fault(mark) != TT_FAULT_STRAY_POINTER ? 0 : mark;
+}
+
+// A load with a bad mask is harmless until its result matters: cuTile's gather masks by an index
+// that may be unspecified.
+static bool check_marks(TtPointerAccess *pointers) {
+    TtAccess *access = &pointers->access;
+    const TtAccessPlan *plan = access->plan;
+    const TtMark *mask_marks = tt_marks(access->block, plan->mask);
+    TtSink sink = {access->step->op, "the mask of a write", plan->shape, NULL};
+    if (plan->effect != TT_READS && !tt_report_marks(access->block, &sink, mask_marks, NULL))
+        return false;
+    if (!tt_marks(access->block, plan->place))
+        return true;
+    sink.what = "an address";
+    for (size_t lane = 0; lane < pointers->lanes.count; lane++) {
+        TtMark mark = address_mark(pointers, lane);
+        if (mark && !tt_report_mark(access->block, &sink, mark, lane, 1))
+            return false;
+    }
+    return true;
+}
+
+static bool find_home(TtPointerAccess *pointers, size_t first_active) {
+    TtAccess *access = &pointers->access;
+    TtPointerLanes *lanes = &pointers->lanes;
+    const TtSimd *simd = access->block->run->simd;
+    TtAllocation *home =
+        tt_allocation_in(access->block, tt_window_of(lanes->pointers[first_active]));
+    if (!simd || !tt_may_use(access, home) || home->bytes < lanes->size)
+        return false;
+    lanes->data = home->data;
+    lanes->base = home->base;
+    access->home = simd->within(lanes, home->bytes - lanes->size) ? home : NULL;
+    return access->home != NULL;
+}
+
+static bool check_each_address(TtPointerAccess *pointers) {
+    const TtAccess *access = &pointers->access;
+    const TtPointerLanes *lanes = &pointers->lanes;
+    size_t first = 0, faults = 0;
+    for (size_t lane = 0; lane < lanes->count; lane++) {
+        uint64_t address = lanes->pointers[lane];
+        const TtAllocation *allocation = tt_allocation_in(access->block, tt_window_of(address));
+        bool fits = tt_may_use(access, allocation) && address % lanes->size == 0 &&
+                    allocation->bytes >= lanes->size &&
+                    address - allocation->base <= allocation->bytes - lanes->size;
+        if (is_active(lanes, lane) && !fits && faults++ == 0)
+            first = lane;
+    }
+    uint64_t address = lanes->pointers[first];
+    if (faults)
+        tt_refuse_access(access, tt_allocation_in(access->block, tt_window_of(address)), address,
+                         first, faults);
+    return faults == 0;
+}
+
+bool tt_open_pointers(TtPointerAccess *pointers, TtBlock *block, const TtStep *step) {
+    const TtAccessPlan *plan = step->detail;
+    size_t count = plan->place->lanes;
+    const uint8_t *mask = plan->mask ? tt_at(block, plan->mask) : NULL;
+    *pointers = (TtPointerAccess){
+        .access = {.block = block, .step = step, .plan = plan, .each_span = each_pointer_span},
+        .lanes = {.pointers = tt_at(block, plan->place),
+                  .mask = mask && memchr(mask, 0, count) ? mask : NULL,
+                  .count = count,
+                  .size = plan->size}};
+    if (block->careful && !check_marks(pointers))
+        return false;
+    size_t first_active = 0;
+    while (first_active < count && !is_active(&pointers->lanes, first_active))
+        first_active++;
+    return first_active == count || find_home(pointers, first_active) ||
+           check_each_address(pointers);
+}
+
+void tt_fill_masked(const TtPointerAccess *pointers, const TtSlot *filler, TtFault fault) {
+    TtBlock *block = pointers->access.block;
+    const TtAccessPlan *plan = pointers->access.plan;
+    const uint8_t *mask = pointers->lanes.mask;
+    if (!mask || !plan->result_is_used)
+        return;
+    if (filler)
+        memcpy(tt_at(block, plan->result), tt_at(block, filler), plan->result->bytes);
+    else
+        memset(tt_at(block, plan->result), 0, plan->result->bytes);
+    const TtMark *inherited = tt_marks(block, filler);
+    TtMark *marks = inherited || !filler ? tt_edit_marks(block, plan->result) : NULL;
+    TtMark own = tt_mark(fault, pointers->access.step->op);
+    for (size_t i = 0; marks && i < pointers->lanes.count; i++)
+        marks[i] = mask[i] ? 0 : inherited ? inherited[i] : own;
+}
+
+void tt_mark_doubtful_lanes(const TtPointerAccess *pointers) {
+    TtBlock *block = pointers->access.block;
+    const TtAccessPlan *plan = pointers->access.plan;
+    const TtMark *mask_marks = tt_marks(block, plan->mask);
+    if (!mask_marks && !tt_marks(block, plan->place))
+        return;
+    for (size_t lane = 0; lane < pointers->lanes.count; lane++) {
+        TtMark mark = tt_graver(tt_mark_at(mask_marks, lane), address_mark(pointers, lane));
+        if (mark && !tt_add_mark(block, plan->result, lane, mark))
+            return;
+    }
+}
+
+static const TtStep *run_load(TtBlock *block, const TtStep *step) {
+    TtPointerAccess pointers;
+    TtAccess *access = &pointers.access;
+    if (!tt_open_pointers(&pointers, block, step) || !tt_access_announce(access))
+        return NULL;
+    tt_fill_masked(&pointers, access->plan->padding, TT_FAULT_MASKED_LOAD);
+    if (tt_access_is_plain(access))
+        block->run->simd->gather(&pointers.lanes, tt_at(block, access->plan->result));
+    else
+        each_pointer_span(access, tt_read_span);
+    tt_finish_load(access);
+    tt_mark_doubtful_lanes(&pointers);
+    return tt_go_on(block, step->next);
+}
+
+// What is written under a bad mask, or to a bad address, is bad itself.
+static bool write_doubtful_lanes(TtPointerAccess *pointers) {
+    TtAccess *access = &pointers->access;
+    const TtMark *mask_marks = tt_marks(access->block, access->plan->mask);
+    for (size_t lane = 0; lane < pointers->lanes.count; lane++) {
+        if (!is_active(&pointers->lanes, lane))
+            continue;
+        TtSpan span = tt_pointer_span(pointers, lane);
+        access->doubt = tt_graver(tt_mark_at(mask_marks, lane), address_mark(pointers, lane));
+        if (!tt_write_span(access, &span))
+            return false;
+    }
+    return true;
+}
+
+static const TtStep *run_store(TtBlock *block, const TtStep *step) {
+    TtPointerAccess pointers;
+    TtAccess *access = &pointers.access;
+    if (!tt_open_pointers(&pointers, block, step) || !tt_access_check_value(access) ||
+        !tt_access_announce(access))
+        return NULL;
+    if (tt_marks(block, access->plan->mask) || tt_marks(block, access->plan->place)) {
+        write_doubtful_lanes(&pointers);
+    } else if (tt_access_is_plain(access)) {
+        block->run->simd->scatter(&pointers.lanes, tt_at(block, access->plan->value));
+        tt_note_write(block, access->home);
+    } else {
+        each_pointer_span(access, tt_write_span);
+    }
+    return tt_go_on(block, step->next);
+}
+
+void tt_plan_pointer_access(TtPlanner *planner, TtStep *step, TtAccessPlan *plan) {
+    if (plan->effect == TT_UPDATES)
+        plan->detail = tt_plan_update(planner, step->op, plan->element);
+    step->run = plan->effect == TT_READS    ? run_load
+                : plan->effect == TT_WRITES ? run_store
+                                            : tt_run_pointer_atomic;
+}
