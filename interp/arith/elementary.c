@@ -23,14 +23,14 @@ bool tt_is_elementary(TtOpKind kind) {
 
 static double from_sleef(TtOpKind kind, double x, double y) {
 #define CALL_UNARY(id, name)                                                                       \
-    case TT_OP_##id: return Sleef_finz_##name##d1_u10purecfma(x);                                  \
-        #define CALL_BINARY(id, name)                                                              \
-    case TT_OP_##id: return Sleef_finz_##name##d1_u10purecfma(x, y);
-    switch (kind) {
-        TT_UNARY_ELEMENTARY(CALL_UNARY)
-        TT_BINARY_ELEMENTARY(CALL_BINARY)
-    default: return 1 / sqrt(x);
-    }
+    if (kind == TT_OP_##id)                                                                        \
+        return Sleef_finz_##name##d1_u10purecfma(x);
+#define CALL_BINARY(id, name)                                                                      \
+    if (kind == TT_OP_##id)                                                                        \
+        return Sleef_finz_##name##d1_u10purecfma(x, y);
+    TT_UNARY_ELEMENTARY(CALL_UNARY)
+    TT_BINARY_ELEMENTARY(CALL_BINARY)
+    return 1 / sqrt(x);
 }
 
 // e^x / 4 for x just past the edge. ln 4 is split so that subtracting its head is exact.

@@ -8,11 +8,12 @@
 #include "ir/core/op.h"
 
 // The ops that are one of SLEEF's functions, with its name for them.
+// clang-format off
 #define TT_UNARY_ELEMENTARY(X)                                                                     \
-    X(EXP, exp)                                                                                    \
-    X(EXP2, exp2) X(LOG, log) X(LOG2, log2) X(SIN, sin) X(COS, cos) X(TAN, tan) X(SINH, sinh)      \
-        X(COSH, cosh) X(TANH, tanh)
+    X(EXP, exp) X(EXP2, exp2) X(LOG, log) X(LOG2, log2) X(SIN, sin) X(COS, cos) X(TAN, tan)        \
+    X(SINH, sinh) X(COSH, cosh) X(TANH, tanh)
 #define TT_BINARY_ELEMENTARY(X) X(POW, pow) X(ATAN2, atan2)
+// clang-format on
 
 // Whether SLEEF's functions can run on this processor.
 bool tt_elementary_available(void);

@@ -21,12 +21,11 @@ LOOP(u8_to_u8, u8, u8, a[i])
 #define CROSSING_ROWS(I, T, sign, F, float_width, low, high)                                       \
     ROW(ITOF, I, F, sign, T##_to_f##float_width) ROW(FTOI, F, I, sign, f##float_width##_to_##T)
 #define CROSSINGS(X)                                                                               \
-    X(I8, s8, SIGNED, F32, 32, -129.0F, 128.0F)                                                    \
-    X(I8, u8, 0, F32, 32, -1.0F, 256.0F) X(I16, s16, SIGNED, F32, 32, -32769.0F, 32768.0F)         \
-        X(I32, s32, SIGNED, F32, 32, -0x1p31F, 0x1p31F) X(I32, u32, 0, F32, 32, -1.0F, 0x1p32F)    \
-            X(I64, s64, SIGNED, F32, 32, -0x1p63F, 0x1p63F)                                        \
-                X(I32, s32, SIGNED, F64, 64, -0x1p31, 0x1p31)                                      \
-                    X(I64, s64, SIGNED, F64, 64, -0x1p63, 0x1p63)
+    X(I8, s8, SIGNED, F32, 32, -129.0F, 128.0F) X(I8, u8, 0, F32, 32, -1.0F, 256.0F)               \
+    X(I16, s16, SIGNED, F32, 32, -32769.0F, 32768.0F)                                              \
+    X(I32, s32, SIGNED, F32, 32, -0x1p31F, 0x1p31F) X(I32, u32, 0, F32, 32, -1.0F, 0x1p32F)        \
+    X(I64, s64, SIGNED, F32, 32, -0x1p63F, 0x1p63F)                                                \
+    X(I32, s32, SIGNED, F64, 64, -0x1p31, 0x1p31) X(I64, s64, SIGNED, F64, 64, -0x1p63, 0x1p63)
 CROSSINGS(CROSSING_LOOPS)
 LOOP(i1_to_f32, f32, u8, a[i])
 
@@ -109,11 +108,10 @@ INLINE void narrow_to_halves(u16 *out, const f32 *in) {
 VECTOR_LOOP(f16_to_f32, f32, u16, widen_halves)
 VECTOR_LOOP(f32_to_f16, u16, f32, narrow_to_halves)
 
-#define FLOAT_PAIR_ROWS(E, name)                                                                   \
-    ROW(FTOF, E, F32, 0, name##_to_f32) ROW(FTOF, F32, E, 0, f32_to_##name)
+#define FLOAT_PAIR_ROWS(E, name) ROW(FTOF, E, F32, 0, name##_to_f32) ROW(FTOF, F32, E, 0, f32_to_##name)
 #define CONVERSION_ROWS                                                                            \
-    RESIZES(RESIZE_ROWS)                                                                           \
-    CROSSINGS(CROSSING_ROWS) ROW(EXTI, I8, I8, 0, u8_to_u8) ROW(ITOF, I1, F32, 0, i1_to_f32)       \
-        FLOAT_PAIR_ROWS(F64, f64) FLOAT_PAIR_ROWS(F16, f16) FLOAT_PAIR_ROWS(BF16, bf16)            \
-            FLOAT_PAIR_ROWS(TF32, tf32) FLOAT_PAIR_ROWS(F8E4M3FN, e4m3)                            \
-                FLOAT_PAIR_ROWS(F8E5M2, e5m2) ROW(FTOF, F4E2M1FN, F32, 0, e2m1_to_f32)
+    RESIZES(RESIZE_ROWS) CROSSINGS(CROSSING_ROWS)                                                  \
+    ROW(EXTI, I8, I8, 0, u8_to_u8) ROW(ITOF, I1, F32, 0, i1_to_f32)                                \
+    FLOAT_PAIR_ROWS(F64, f64) FLOAT_PAIR_ROWS(F16, f16) FLOAT_PAIR_ROWS(BF16, bf16)                \
+    FLOAT_PAIR_ROWS(TF32, tf32) FLOAT_PAIR_ROWS(F8E4M3FN, e4m3) FLOAT_PAIR_ROWS(F8E5M2, e5m2)      \
+    ROW(FTOF, F4E2M1FN, F32, 0, e2m1_to_f32)

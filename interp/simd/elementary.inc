@@ -66,7 +66,6 @@ INLINE u32 is_edge_f32(TtOpKind kind, f32 x, f32 result) {
 TT_UNARY_ELEMENTARY(UNARY_LOOPS)
 TT_BINARY_ELEMENTARY(BINARY_LOOPS)
 
-#define ELEMENTARY_ROWS_OF(id, name)                                                               \
-    ROW(id, F32, F32, 0, name##_f32) ROW(id, F64, F64, 0, name##_f64)
+#define ELEMENTARY_ROWS_OF(id, name) ROW(id, F32, F32, 0, name##_f32) ROW(id, F64, F64, 0, name##_f64)
 #define ELEMENTARY_ROWS                                                                            \
     TT_UNARY_ELEMENTARY(ELEMENTARY_ROWS_OF) TT_BINARY_ELEMENTARY(ELEMENTARY_ROWS_OF)

@@ -22,7 +22,7 @@
 
 #define FLOAT_LOOPS(T, f)                                                                          \
     COMBINING_LOOP(add_##T, T, x + y, canonical_##T)                                               \
-    COMBINING_LOOP(mul_##T, T, x *y, canonical_##T)                                                \
+    COMBINING_LOOP(mul_##T, T, x * y, canonical_##T)                                               \
     LOOP(sub_##T, T, T, canonical_##T(a[i] - b[i]))                                                \
     LOOP(div_##T, T, T, canonical_##T(a[i] / b[i]))                                                \
     LOOP(fma_##T, T, T, canonical_##T(fma##f(a[i], b[i], c[i])))                                   \
@@ -81,21 +81,17 @@ VECTOR void flush(void *out, const void *in, TtElement element, size_t count) {
     ROW(CMPF, E, I1, TT_VARIANT_PREDICATE(TT_##P), unordered_##name##_##T)
 
 #define FLOAT_ROWS_OF(E, T)                                                                        \
-    TREE_ROW(ADDF, E, 0, add_##T)                                                                  \
-    TREE_ROW(MULF, E, 0, mul_##T) TREE_ROW(MAXF, E, 0, max_##T)                                    \
-        TREE_ROW(MAXF, E, TT_VARIANT_PROPAGATES, max_nan_##T) TREE_ROW(MINF, E, 0, min_##T)        \
-            TREE_ROW(MINF, E, TT_VARIANT_PROPAGATES, min_nan_##T) ROW(SUBF, E, E, 0, sub_##T)      \
-                ROW(DIVF, E, E, 0, div_##T) ROW(FMA, E, E, 0, fma_##T)                             \
-                    ROW(SQRT, E, E, 0, sqrt_##T) ROW(RSQRT, E, E, 0, rsqrt_##T)                    \
-                        ROW(ABSF, E, E, 0, abs_##T) ROW(NEGF, E, E, 0, neg_##T)                    \
-                            ROW(FLOOR, E, E, 0, floor_##T) ROW(CEIL, E, E, 0, ceil_##T)            \
-                                FLOAT_COMPARISON_ROWS(E, T, EQ, eq)                                \
-                                    FLOAT_COMPARISON_ROWS(E, T, NE, ne)                            \
-                                        FLOAT_COMPARISON_ROWS(E, T, LT, lt)                        \
-                                            FLOAT_COMPARISON_ROWS(E, T, LE, le)                    \
-                                                FLOAT_COMPARISON_ROWS(E, T, GT, gt)                \
-                                                    FLOAT_COMPARISON_ROWS(E, T, GE, ge)
+    TREE_ROW(ADDF, E, 0, add_##T) TREE_ROW(MULF, E, 0, mul_##T)                                    \
+    TREE_ROW(MAXF, E, 0, max_##T) TREE_ROW(MAXF, E, TT_VARIANT_PROPAGATES, max_nan_##T)            \
+    TREE_ROW(MINF, E, 0, min_##T) TREE_ROW(MINF, E, TT_VARIANT_PROPAGATES, min_nan_##T)            \
+    ROW(SUBF, E, E, 0, sub_##T) ROW(DIVF, E, E, 0, div_##T) ROW(FMA, E, E, 0, fma_##T)             \
+    ROW(SQRT, E, E, 0, sqrt_##T) ROW(RSQRT, E, E, 0, rsqrt_##T)                                    \
+    ROW(ABSF, E, E, 0, abs_##T) ROW(NEGF, E, E, 0, neg_##T)                                        \
+    ROW(FLOOR, E, E, 0, floor_##T) ROW(CEIL, E, E, 0, ceil_##T)                                    \
+    FLOAT_COMPARISON_ROWS(E, T, EQ, eq) FLOAT_COMPARISON_ROWS(E, T, NE, ne)                        \
+    FLOAT_COMPARISON_ROWS(E, T, LT, lt) FLOAT_COMPARISON_ROWS(E, T, LE, le)                        \
+    FLOAT_COMPARISON_ROWS(E, T, GT, gt) FLOAT_COMPARISON_ROWS(E, T, GE, ge)
 
 #define FLOAT_ROWS                                                                                 \
-    FLOAT_ROWS_OF(F32, f32)                                                                        \
-    FLOAT_ROWS_OF(F64, f64) ROW(DIVF, F32, F32, TT_VARIANT_ROUNDING(TT_ROUND_APPROX), div_approx)
+    FLOAT_ROWS_OF(F32, f32) FLOAT_ROWS_OF(F64, f64)                                                \
+    ROW(DIVF, F32, F32, TT_VARIANT_ROUNDING(TT_ROUND_APPROX), div_approx)

@@ -14,7 +14,7 @@
 #define INTEGER_LOOPS(w)                                                                           \
     COMBINING_LOOP(add_u##w, u##w, x + y, AS_IS)                                                   \
     COMBINING_LOOP(mul_u##w, u##w, (0U + x) * y, AS_IS)                                            \
-    COMBINING_LOOP(and_u##w, u##w, x &y, AS_IS)                                                    \
+    COMBINING_LOOP(and_u##w, u##w, x & y, AS_IS)                                                   \
     COMBINING_LOOP(or_u##w, u##w, x | y, AS_IS)                                                    \
     COMBINING_LOOP(xor_u##w, u##w, x ^ y, AS_IS)                                                   \
     LOOP(sub_u##w, u##w, u##w, a[i] - b[i])                                                        \
@@ -88,22 +88,21 @@ OFFSET_LOOPS(4)
 OFFSET_LOOPS(8)
 
 #define ORDER_ROWS(E, T, sign)                                                                     \
-    TREE_ROW(MAXI, E, sign, max_##T)                                                               \
-    TREE_ROW(MINI, E, sign, min_##T) ROW(SHRI, E, E, sign, shr_##T)                                \
-        ROW(CMPI, E, I1, (sign) | TT_VARIANT_PREDICATE(TT_LT), lt_##T)                             \
-            ROW(CMPI, E, I1, (sign) | TT_VARIANT_PREDICATE(TT_LE), le_##T)                         \
-                ROW(CMPI, E, I1, (sign) | TT_VARIANT_PREDICATE(TT_GT), gt_##T)                     \
-                    ROW(CMPI, E, I1, (sign) | TT_VARIANT_PREDICATE(TT_GE), ge_##T)
+    TREE_ROW(MAXI, E, sign, max_##T) TREE_ROW(MINI, E, sign, min_##T)                              \
+    ROW(SHRI, E, E, sign, shr_##T)                                                                 \
+    ROW(CMPI, E, I1, (sign) | TT_VARIANT_PREDICATE(TT_LT), lt_##T)                                 \
+    ROW(CMPI, E, I1, (sign) | TT_VARIANT_PREDICATE(TT_LE), le_##T)                                 \
+    ROW(CMPI, E, I1, (sign) | TT_VARIANT_PREDICATE(TT_GT), gt_##T)                                 \
+    ROW(CMPI, E, I1, (sign) | TT_VARIANT_PREDICATE(TT_GE), ge_##T)
 
 #define INTEGER_ROWS_OF(E, w)                                                                      \
-    TREE_ROW(ADDI, E, 0, add_u##w)                                                                 \
-    TREE_ROW(MULI, E, 0, mul_u##w) TREE_ROW(ANDI, E, 0, and_u##w) TREE_ROW(ORI, E, 0, or_u##w)     \
-        TREE_ROW(XORI, E, 0, xor_u##w) ROW(SUBI, E, E, 0, sub_u##w) ROW(NEGI, E, E, 0, neg_u##w)   \
-            ROW(ABSI, E, E, 0, abs_u##w) ROW(SHLI, E, E, 0, shl_u##w)                              \
-                ROW(SELECT, E, E, 0, select_u##w)                                                  \
-                    ROW(CMPI, E, I1, TT_VARIANT_PREDICATE(TT_EQ), eq_u##w)                         \
-                        ROW(CMPI, E, I1, TT_VARIANT_PREDICATE(TT_NE), ne_u##w)                     \
-                            ORDER_ROWS(E, u##w, 0) ORDER_ROWS(E, s##w, SIGNED)
+    TREE_ROW(ADDI, E, 0, add_u##w) TREE_ROW(MULI, E, 0, mul_u##w) TREE_ROW(ANDI, E, 0, and_u##w)   \
+    TREE_ROW(ORI, E, 0, or_u##w) TREE_ROW(XORI, E, 0, xor_u##w)                                    \
+    ROW(SUBI, E, E, 0, sub_u##w) ROW(NEGI, E, E, 0, neg_u##w) ROW(ABSI, E, E, 0, abs_u##w)         \
+    ROW(SHLI, E, E, 0, shl_u##w) ROW(SELECT, E, E, 0, select_u##w)                                 \
+    ROW(CMPI, E, I1, TT_VARIANT_PREDICATE(TT_EQ), eq_u##w)                                         \
+    ROW(CMPI, E, I1, TT_VARIANT_PREDICATE(TT_NE), ne_u##w)                                         \
+    ORDER_ROWS(E, u##w, 0) ORDER_ROWS(E, s##w, SIGNED)
 
 #define DIVISION_ROWS(E, T, sign)                                                                  \
     ROW(DIVI, E, E, (sign) | TT_VARIANT_ROUNDING(TT_ROUND_ZERO), div_##T)                          \
@@ -112,18 +111,16 @@ OFFSET_LOOPS(8)
 
 #define NO_SIGNED_WRAP TT_VARIANT_OVERFLOW(TT_NO_SIGNED_WRAP)
 #define WIDE_INTEGER_ROWS(E, w)                                                                    \
-    DIVISION_ROWS(E, u##w, 0)                                                                      \
-    DIVISION_ROWS(E, s##w, SIGNED)                                                                 \
-        ROW(DIVI, E, E, SIGNED | TT_VARIANT_ROUNDING(TT_ROUND_NEGATIVE_INF), div_down_s##w)        \
-            ROW(ADDI, E, E, NO_SIGNED_WRAP, add_nsw_##w)                                           \
-                ROW(SUBI, E, E, NO_SIGNED_WRAP, sub_nsw_##w)                                       \
-                    ROW(MULI, E, E, NO_SIGNED_WRAP, mul_nsw_##w)                                   \
-                        ROW(OFFSET, E, PTR, TT_VARIANT_SCALE(1), offset_s##w##_1)                  \
-                            ROW(OFFSET, E, PTR, TT_VARIANT_SCALE(2), offset_s##w##_2)              \
-                                ROW(OFFSET, E, PTR, TT_VARIANT_SCALE(4), offset_s##w##_4)          \
-                                    ROW(OFFSET, E, PTR, TT_VARIANT_SCALE(8), offset_s##w##_8)
+    DIVISION_ROWS(E, u##w, 0) DIVISION_ROWS(E, s##w, SIGNED)                                       \
+    ROW(DIVI, E, E, SIGNED | TT_VARIANT_ROUNDING(TT_ROUND_NEGATIVE_INF), div_down_s##w)            \
+    ROW(ADDI, E, E, NO_SIGNED_WRAP, add_nsw_##w) ROW(SUBI, E, E, NO_SIGNED_WRAP, sub_nsw_##w)      \
+    ROW(MULI, E, E, NO_SIGNED_WRAP, mul_nsw_##w)                                                   \
+    ROW(OFFSET, E, PTR, TT_VARIANT_SCALE(1), offset_s##w##_1)                                      \
+    ROW(OFFSET, E, PTR, TT_VARIANT_SCALE(2), offset_s##w##_2)                                      \
+    ROW(OFFSET, E, PTR, TT_VARIANT_SCALE(4), offset_s##w##_4)                                      \
+    ROW(OFFSET, E, PTR, TT_VARIANT_SCALE(8), offset_s##w##_8)
 
 #define INTEGER_ROWS                                                                               \
-    INTEGER_ROWS_OF(I32, 32)                                                                       \
-    WIDE_INTEGER_ROWS(I32, 32) INTEGER_ROWS_OF(I64, 64) WIDE_INTEGER_ROWS(I64, 64)                 \
-        INTEGER_ROWS_OF(I8, 8) INTEGER_ROWS_OF(I16, 16) ROW(MULHII, I32, I32, 0, mulhi_u32)
+    INTEGER_ROWS_OF(I32, 32) WIDE_INTEGER_ROWS(I32, 32)                                            \
+    INTEGER_ROWS_OF(I64, 64) WIDE_INTEGER_ROWS(I64, 64)                                            \
+    INTEGER_ROWS_OF(I8, 8) INTEGER_ROWS_OF(I16, 16) ROW(MULHII, I32, I32, 0, mulhi_u32)

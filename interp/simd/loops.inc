@@ -26,18 +26,10 @@ typedef uint64_t u64;
 
 #define BIT_CASTS(width)                                                                           \
     INLINE u##width bits_of_f##width(f##width x) {                                                 \
-        return (union {                                                                            \
-                   f##width value;                                                                 \
-                   u##width bits;                                                                  \
-               }){.value = x}                                                                      \
-            .bits;                                                                                 \
+        return (union { f##width value; u##width bits; }){.value = x}.bits;                        \
     }                                                                                              \
     INLINE f##width f##width##_of(u##width x) {                                                    \
-        return (union {                                                                            \
-                   f##width value;                                                                 \
-                   u##width bits;                                                                  \
-               }){.bits = x}                                                                       \
-            .value;                                                                                \
+        return (union { f##width value; u##width bits; }){.bits = x}.value;                        \
     }                                                                                              \
     INLINE f##width canonical_f##width(f##width x) {                                               \
         return x != x ? f##width##_of(UINT##width##_MAX >> 1) : x;                                 \
@@ -95,10 +87,10 @@ BIT_CASTS(64)
     {TT_OP_##op, TT_##type, TT_##type, variant, loop, loop##_tree},
 #define SIGNED TT_VARIANT_SIGNED
 
-#include "interp/simd/conversions.inc"
-#include "interp/simd/elementary.inc"
 #include "interp/simd/floats.inc"
 #include "interp/simd/integers.inc"
+#include "interp/simd/conversions.inc"
+#include "interp/simd/elementary.inc"
 #include "interp/simd/matrix.inc"
 #include "interp/simd/moves.inc"
 

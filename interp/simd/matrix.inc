@@ -10,15 +10,17 @@ enum { MATRIX_ROWS = 4 };
                           size_t rows, size_t vectors) {                                           \
         typedef T Loose __attribute__((vector_size(sizeof(Vector)), aligned(sizeof(T))));          \
         Vector sums[MATRIX_ROWS][MATRIX_VECTORS];                                                  \
-        UNROLLED for (size_t r = 0; r < rows; r++) UNROLLED for (size_t v = 0; v < vectors; v++)   \
-            sums[r][v] = ((const Loose *)(acc + r * n))[v];                                        \
+        UNROLLED for (size_t r = 0; r < rows; r++)                                                 \
+            UNROLLED for (size_t v = 0; v < vectors; v++)                                          \
+                sums[r][v] = ((const Loose *)(acc + r * n))[v];                                    \
         for (size_t step = 0; step < k; step++)                                                    \
             UNROLLED for (size_t r = 0; r < rows; r++)                                             \
-                UNROLLED for (size_t v = 0; v < vectors; v++) sums[r][v] =                         \
-                    FMA(SPLAT(a[r * k + step]), ((const Loose *)(b + step * n))[v], sums[r][v]);   \
+                UNROLLED for (size_t v = 0; v < vectors; v++)                                      \
+                    sums[r][v] = FMA(SPLAT(a[r * k + step]), ((const Loose *)(b + step * n))[v],   \
+                                     sums[r][v]);                                                  \
         UNROLLED for (size_t r = 0; r < rows; r++)                                                 \
-            UNROLLED for (size_t v = 0; v < vectors; v++)((Loose *)(c + r * n))[v] =               \
-                canonical_vector_##T(sums[r][v]);                                                  \
+            UNROLLED for (size_t v = 0; v < vectors; v++)                                          \
+                ((Loose *)(c + r * n))[v] = canonical_vector_##T(sums[r][v]);                      \
     }                                                                                              \
     INLINE void patches_##T(T *c, const T *a, const T *b, const T *acc, size_t m, size_t n,        \
                             size_t k, size_t vectors) {                                            \
@@ -33,7 +35,7 @@ enum { MATRIX_ROWS = 4 };
     }                                                                                              \
     INLINE void narrow_##T(T *c, const T *a, const T *b, const T *acc, size_t m, size_t n,         \
                            size_t k) {                                                             \
-        memmove(c, acc, m *n * sizeof(T));                                                         \
+        memmove(c, acc, m * n * sizeof(T));                                                        \
         for (size_t step = 0; step < k; step++)                                                    \
             for (size_t i = 0; i < m; i++)                                                         \
                 for (size_t j = 0; j < n; j++)                                                     \
