@@ -75,7 +75,7 @@ bool tt_order_precedes(TtBlock *block, TtOrder *order, TtMoment earlier, TtMomen
     }
 }
 
-void tt_order_free(TtOrder *order) {
+void tt_happens_before_free(TtOrder *order) {
     free(order->nodes);
     free(order->stack);
 }

@@ -27,6 +27,6 @@ typedef struct {
 TtMoment tt_order_access(TtBlock *block, TtOrder *order, TtMoment after, const TtOp *op);
 TtMoment tt_order_join(TtBlock *block, TtOrder *order, TtMoment a, TtMoment b);
 bool tt_order_precedes(TtBlock *block, TtOrder *order, TtMoment earlier, TtMoment later);
-void tt_order_free(TtOrder *order);
+void tt_happens_before_free(TtOrder *order);
 
 #endif

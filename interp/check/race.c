@@ -55,7 +55,7 @@ TtRaces *tt_races_new(void) {
 void tt_races_free(TtRaces *races) {
     if (!races)
         return;
-    tt_order_free(&races->order);
+    tt_happens_before_free(&races->order);
     free(races->entries);
     free(races);
 }
