@@ -6,6 +6,7 @@
 #include "ir/base/random.h"
 
 #define NEAR_MISS 4.0 // times the radius
+#define JUMP_BLUR 64.0 // ULP
 enum { FEW_VALUES = 6 };
 
 // Floats that differ by rounding alone mostly count as one value.
@@ -42,6 +43,12 @@ void tt_envelope_free(TtEnvelope *envelope) {
     *envelope = (TtEnvelope){0};
 }
 
+static bool is_rounding(const TtEnvelope *envelope, uint64_t bits, double distance) {
+    TtElement element = envelope->got->element;
+    double size = fmax(fabs(tt_element_number(element, bits)), envelope->typical_size);
+    return isfinite(distance) && distance <= tt_rounding_share(element) * size;
+}
+
 void tt_envelope_add(TtEnvelope *envelope, size_t i, uint64_t bits, const TtSample *sample,
                      unsigned number) {
     TtElement element = envelope->got->element;
@@ -63,7 +70,13 @@ void tt_envelope_add(TtEnvelope *envelope, size_t i, uint64_t bits, const TtSamp
     uint64_t got = tt_buffer_get(envelope->got, envelope->indices[i]);
     spread->matched |= tt_element_same(element, bits, got);
     double distance = tt_element_distance(element, bits, got);
+    if (is_rounding(envelope, centre, deviation))
+        spread->calm = fmax(spread->calm, deviation * sample->margin);
+    if (is_rounding(envelope, got, distance))
+        spread->scatter = fmax(spread->scatter, distance - fmin(distance, spread->nearest));
     if (distance < spread->nearest) {
+        if (is_rounding(envelope, got, spread->nearest))
+            spread->scatter = fmax(spread->scatter, spread->nearest - distance);
         spread->nearest = distance;
         spread->nearest_sample = (uint16_t)number;
     }
@@ -119,6 +132,16 @@ static bool jumps(const TtEnvelope *envelope, const TtSpread *spread, double cen
     return spread->spread > fmax(tt_rounding_share(element) * fabs(centre), 2 * spacing);
 }
 
+// How far a value may be from the nearest sample, on either side of a jump. Few samples reach the
+// far side, and all of them pushed one way, so their scatter alone would be too little.
+static double blur_of(TtElement element, const TtSpread *spread, double value) {
+    if (!tt_is_float(element) || !isfinite(value))
+        return 0;
+    double steps = fmin(JUMP_BLUR * tt_element_spacing(element, value),
+                        tt_rounding_share(element) * fabs(value) / 4);
+    return fmax(steps, fmax(spread->calm, NEAR_MISS * spread->scatter));
+}
+
 TtAllowance tt_envelope_allowance(const TtEnvelope *envelope, size_t i) {
     TtElement element = envelope->got->element;
     const TtSpread *spread = &envelope->spreads[i];
@@ -137,10 +160,8 @@ TtAllowance tt_envelope_allowance(const TtEnvelope *envelope, size_t i) {
     allowance.radius = radius_of(envelope, spread, allowance.centre, spacing);
     allowance.jumps = jumps(envelope, spread, allowance.centre, spacing);
     bool inside = allowance.radius > 0 && distance <= allowance.radius;
-    if (allowance.jumps) {
-        double blur = tt_is_float(element) ? fmax(rounding, spread->spread / 64) : 0;
-        inside &= spread->nearest <= blur;
-    }
+    if (allowance.jumps)
+        inside &= spread->nearest <= blur_of(element, spread, value);
     allowance.accepts |= inside;
     allowance.near =
         distance <= fmax(NEAR_MISS * allowance.radius, spread->reach) && allowance.radius > 0;

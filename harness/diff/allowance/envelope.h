@@ -10,6 +10,9 @@ typedef struct {
     double spread;  // the largest deviation, without
     double reach;   // the largest deviation in a probe
     double nearest; // from any sample to the value on trial
+    // Of the samples that differ from the value on trial by rounding alone, the furthest.
+    double scatter;
+    double calm;   // the radius, from the samples that did not jump
     uint64_t seen;  // one bit for each value that came up, hashed
     uint16_t nearest_sample;
     bool matched;   // a sample gave the very bits on trial
