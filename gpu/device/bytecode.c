@@ -1,4 +1,5 @@
 // The route of the `cuda` back end: bytecode, tileiras, and the driver.
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,6 +118,23 @@ static bool locate_unsupported(TtRun *run) {
     return tt_error_at_op(run->error, run->launch->module, search.op);
 }
 
+static bool is_identifier(const char *name) {
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$";
+    return !isdigit((unsigned char)*name) && name[strspn(name, allowed)] == '\0';
+}
+
+// When its later stages fail, tileiras does not say why. These are the causes that are known.
+static bool guess_cause(TtRun *run) {
+    if (run->error->status != TT_FAILED || !strstr(run->error->message, "status 5: error: failed"))
+        return false;
+    if (!is_identifier(run->launch->entry->name))
+        return tt_error_hint(run->error, "tileiras needs an entry whose name is a C identifier");
+    return tt_error_hint(
+        run->error,
+        "if every kernel fails so, see that tileiras has the ptxas and libnvvm of its own release");
+}
+
 static bool compile(TtRun *run) {
     TtModule *edited = NULL;
     bool ok = choose_flags(run) && load_override(run, &edited);
@@ -124,7 +142,7 @@ static bool compile(TtRun *run) {
     ok = ok && (edited || tt_dump_module(run, run->launch->module)) &&
          write_bytecode(run, edited ? edited : run->launch->module);
     tt_module_free(edited);
-    return ok && (tt_run_compile(run) || locate_unsupported(run)) &&
+    return ok && (tt_run_compile(run) || locate_unsupported(run) || guess_cause(run)) &&
            tt_dump(run, "cubin", &run->exchange.program);
 }
 

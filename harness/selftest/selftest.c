@@ -6,6 +6,8 @@
 
 #include "harness/selftest/mark.h"
 
+enum { MOST_BLAMED = 4 }; // of a group's checks, one by one; after that the device is at fault
+
 // What one group showed. The counts are of checks.
 typedef struct {
     size_t passed, failed, unsupported;
@@ -51,8 +53,10 @@ static void note_mark(SelfTest *test, const TtSheet *sheet, const TtCheck *check
 static void note_failure(SelfTest *test, const TtCheck *checks, size_t count, const char *stage,
                          const char *why) {
     test->current->failed += count;
-    tt_text_printf(&test->current->details, "    %s: %s failed: %s\n",
-                   count == 1 ? checks->name : "the group's kernel", stage, why);
+    tt_text_printf(&test->current->details, "    %s", checks->name);
+    if (count > 1)
+        tt_text_printf(&test->current->details, " and %zu more", count - 1);
+    tt_text_printf(&test->current->details, ": %s failed: %s\n", stage, why);
 }
 
 static void note_outcome(SelfTest *test, const TtSheet *sheet, const TtCheck *checks, size_t count,
@@ -79,7 +83,7 @@ static void note_outcome(SelfTest *test, const TtSheet *sheet, const TtCheck *ch
     }
 }
 
-// Where a kernel cannot be built, halving it finds the checks that are to blame.
+// Where a kernel cannot be built or run, halving it finds the checks that are to blame.
 static bool run_checks(SelfTest *test, const TtCheck *checks, size_t count) {
     const TtBackendOptions *options = &test->options->backend;
     TtSheet sheet;
@@ -88,10 +92,9 @@ static bool run_checks(SelfTest *test, const TtCheck *checks, size_t count) {
               tt_backend_run(test->backend, &sheet.launch, options, &outcome, test->error) &&
               (outcome.status != TT_OUTCOME_RAN ||
                tt_sheet_answer(&sheet, options->interrupted, test->error));
-    bool not_built = outcome.status == TT_OUTCOME_UNSUPPORTED ||
-                     (outcome.status == TT_OUTCOME_FAILED && outcome.stage == TT_STAGE_COMPILE &&
-                      !outcome.timed_out);
-    bool split = not_built && count > 1;
+    bool split = count > 1 && (outcome.status == TT_OUTCOME_UNSUPPORTED ||
+                               (outcome.status == TT_OUTCOME_FAILED && !outcome.timed_out &&
+                                test->current->failed < MOST_BLAMED));
     if (ok && !split)
         note_outcome(test, &sheet, checks, count, &outcome);
     tt_outcome_free(&outcome);
