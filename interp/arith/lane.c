@@ -37,9 +37,12 @@ static bool compare_integers(const TtLaneOp *op, uint64_t a, uint64_t b) {
 }
 
 static uint64_t float_to_float(const TtLaneOp *op, uint64_t a) {
-    // Tile IR turns NaN into the largest e4m3, although the format has a NaN.
-    if (op->to == TT_F8E4M3FN && tt_float_is_nan(op->from, a))
+    // Tile IR saturates: e4m3 has a NaN and e5m2 has infinities, but neither is given.
+    bool is_nan = tt_float_is_nan(op->from, a);
+    if (op->to == TT_F8E4M3FN && is_nan)
         return tt_format(op->to)->largest;
+    if (op->to == TT_F8E5M2 && !is_nan && !tt_float_is_finite(op->from, a))
+        return tt_format(op->to)->largest | (a & tt_sign_bit(op->from) ? tt_sign_bit(op->to) : 0);
     return result(op, tt_float_convert(op->to, op->from, operand(op, a), op->rounding));
 }
 
