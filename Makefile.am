@@ -39,4 +39,5 @@ include harness/case/sources.am
 include harness/diff/sources.am
 include harness/command/sources.am
 include harness/selftest/sources.am
+include tests/arithmetic/sources.am
 include tests/sources.am
