@@ -3,6 +3,8 @@
 #ifndef TT_TESTS_KERNEL_H
 #define TT_TESTS_KERNEL_H
 
+#include <stdio.h>
+
 #include "interp/interp.h"
 #include "tests/arithmetic/oracle.h"
 #include "tests/unit/suite.h"
