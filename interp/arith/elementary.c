@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "interp/arith/overflow_edge.h"
+
 // sleef.h declares these only to a compiler that was told to use FMA everywhere.
 #define DECLARE_UNARY(id, name) double Sleef_finz_##name##d1_u10purecfma(double);
 #define DECLARE_BINARY(id, name) double Sleef_finz_##name##d1_u10purecfma(double, double);
@@ -33,28 +35,17 @@ static double from_sleef(TtOpKind kind, double x, double y) {
     return 1 / sqrt(x);
 }
 
-// e^x / 4 for x just past the edge. ln 4 is split so that subtracting its head is exact.
-static double quarter_exp(double x) {
-    const double head = 0x1.62e42fefa38p0, head_minus_ln4 = -0x1.ef35793c7673p-44;
-    double near = from_sleef(TT_OP_EXP, fmin(x, 711) - head, 0);
-    return fma(near, head_minus_ln4, near);
-}
-
-// A power that overflows or nearly does, from a root of it that is well inside the range.
-static double large_power(double x, double y, double estimate) {
-    if (y == 1)
-        return x;
-    double root = from_sleef(TT_OP_POW, fabs(x), y / 2);
-    return copysign(root * root, estimate);
-}
-
 static double in_double(TtOpKind kind, double x, double y) {
     if (kind == TT_OP_EXP && x > TT_EXP_EDGE)
-        return 4 * quarter_exp(x);
+        return tt_large_exp(x, 0);
     if ((kind == TT_OP_SINH || kind == TT_OP_COSH) && fabs(x) > TT_EXP_EDGE)
-        return (kind == TT_OP_SINH && x < 0 ? -2 : 2) * quarter_exp(fabs(x));
+        return copysign(tt_large_exp(fabs(x), -1), kind == TT_OP_SINH ? x : 1);
+    if (kind == TT_OP_TAN && fabs(x) < TT_TAN_EDGE)
+        return x;
     double result = from_sleef(kind, x, y);
-    return kind == TT_OP_POW && fabs(result) > TT_POW_EDGE ? large_power(x, y, result) : result;
+    if (kind == TT_OP_POW && fabs(result) > TT_POW_EDGE && x != 0 && isfinite(x) && isfinite(y))
+        return copysign(tt_large_power(fabs(x), y, from_sleef(TT_OP_LOG, fabs(x), 0)), result);
+    return result;
 }
 
 uint64_t tt_elementary(TtOpKind kind, TtElement element, uint64_t a, uint64_t b) {

@@ -46,5 +46,7 @@ uint64_t tt_integer_power(TtElement element, uint64_t base, int64_t exponent);
 // Past these, SLEEF's versions disagree or overflow early, so the f64 result is our own.
 #define TT_EXP_EDGE 709.0
 #define TT_POW_EDGE 0x1.fffp1023
+// Below this, SLEEF loses bits by halving the operand of tan, which is its own tangent.
+#define TT_TAN_EDGE 0x1p-1000
 
 #endif

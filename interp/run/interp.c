@@ -144,6 +144,8 @@ bool tt_interpret(const TtLaunch *launch, const TtRunOptions *options, TtRunResu
         return tt_fail(error, TT_BAD_INPUT, "this processor does not have that vector path");
     if (!tt_launch_check(launch, error))
         return false;
+    if (options->interrupted && atomic_load(options->interrupted))
+        return tt_fail(error, TT_INTERRUPTED, "interrupted");
     fenv_t callers;
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);

@@ -8,12 +8,14 @@ TT_BINARY_ELEMENTARY(DECLARE_BINARY)
 
 enum { BATCH = 128 };
 
-// Where the reference departs from SLEEF. An f32 result is infinite there whichever is used.
+// Where the reference departs from SLEEF. An f32 result is the same there whichever is used.
 INLINE u64 is_edge_f64(TtOpKind kind, f64 x, f64 result) {
     if (kind == TT_OP_POW)
         return fabs(result) > TT_POW_EDGE;
     if (kind == TT_OP_SINH || kind == TT_OP_COSH)
         return fabs(x) > TT_EXP_EDGE;
+    if (kind == TT_OP_TAN)
+        return (fabs(x) < TT_TAN_EDGE) & (x != 0);
     return kind == TT_OP_EXP && x > TT_EXP_EDGE;
 }
 

@@ -1,5 +1,5 @@
-// The C library reads and writes numbers according to the caller's locale and rounding mode. This
-// sets both aside, for the calling thread alone.
+// The C library reads and writes numbers according to the caller's locale and floating-point
+// environment. This sets both aside, for the calling thread alone.
 #ifndef TT_IR_AMBIENT_H
 #define TT_IR_AMBIENT_H
 
@@ -12,7 +12,7 @@
 
 typedef struct {
     locale_t plain, callers;
-    int rounding;
+    fenv_t environment;
 } TtAmbient;
 
 // Returns false if memory runs out, and then there is nothing to restore.
@@ -21,15 +21,13 @@ static inline bool tt_ambient_suspend(TtAmbient *saved) {
     if (!saved->plain)
         return false;
     saved->callers = uselocale(saved->plain);
-    saved->rounding = fegetround();
-    if (saved->rounding != FE_TONEAREST)
-        fesetround(FE_TONEAREST);
+    fegetenv(&saved->environment);
+    fesetenv(FE_DFL_ENV);
     return true;
 }
 
 static inline void tt_ambient_restore(const TtAmbient *saved) {
-    if (saved->rounding != fegetround())
-        fesetround(saved->rounding);
+    fesetenv(&saved->environment);
     uselocale(saved->callers);
     freelocale(saved->plain);
 }

@@ -61,6 +61,6 @@ def from_last(calls, first):
 
 
 def assert_failed(result, stage, *words):
-    assert re.search(rf"failed\n.*\b{stage}\b", result.output), result.output
+    assert re.search(rf"failed\n(.*--override\n)? +{stage}:", result.output), result.output
     for word in words:
         assert word in result.output

@@ -89,7 +89,8 @@ def test_fail_fast(run, jobs):
         (["*norm*"], ["norms/rms"]),
         (["add"], ["add/kernel"]),
         (["rms.tile", "kernel"], ["add/kernel", "norms/rms"]),
-        (["*l*"], ["add/kernel"]),
+        (["*el*"], ["add/kernel"]),
+        (["a?l", "*ms"], ["norms/rms"]),
         (["all/norms/*"], ["norms/rms"]),
     ],
 )

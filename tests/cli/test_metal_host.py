@@ -35,7 +35,7 @@ def batch(first, groups, threads):
 
 def test_messages_come_in_order(metal):
     result = metal("--explain")
-    threads = re.search(r"(\d+) threads?", result.output)[1]
+    threads = re.search(r"threads: (\d+)", result.output)[1]
     assert from_last(result.calls, "MTLCreateSystemDefaultDevice") == [
         "MTLCreateSystemDefaultDevice",
         "alloc MTLCompileOptions",

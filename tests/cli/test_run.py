@@ -130,7 +130,7 @@ def test_prints_are_passed_on(run):
 def test_trace_shows_one_block(run):
     output = run(launch("[10, 30, 50]", None) + HALVE, "--trace", "--block", "1", "-q").stdout
     assert output.count("mulf") == 1
-    assert re.search(r"^ +10 \| %b = mulf %a, %half\D+15", output, re.M)
+    assert re.search(r"^ +10 \| %b = mulf %a, %half : .*\n +%b = 15$", output, re.M)
 
 
 def test_time_is_given_for_each_launch(run):

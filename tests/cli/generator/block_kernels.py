@@ -36,7 +36,7 @@ LOCK = module(
     ],
     ["lock", "sums"],
     f"""{LANES}{spread("sums")}
-    %held = loop -> token {{
+    %held = loop : token {{
       %old, %tried = atomic_cas_tko acquire device %lock, %zero, %one : {SCALAR}, tile<i32> -> tile<i32>, token
       %free = cmpi equal %old, %zero, signed : tile<i32> -> tile<i1>
       if %free {{
@@ -62,7 +62,7 @@ def relay(order):
             f"expect digits = [{int(digits)}]",
         ],
         ["turn", "digits"],
-        f"""    %mine = loop -> token {{
+        f"""    %mine = loop : token {{
       %now, %seen = load_ptr_tko acquire device %turn : {SCALAR} -> tile<i32>, token
       %ready = cmpi equal %now, %block, signed : tile<i32> -> tile<i1>
       if %ready {{
