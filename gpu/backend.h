@@ -85,7 +85,7 @@ typedef struct {
         TtVersion bytecode;      // the newest that tileiras reads and we write
         int sm, driver;          // 90 for sm_90, and 13000 for CUDA 13.0
         int nvrtc_sm;            // the newest that NVRTC knows, and no newer than the device
-        size_t group_memory;
+        size_t group_memory, most_barriers;
         bool no_f64, no_64_bit_atomics, inexact_division;
         bool has_own_backend; // an OpenCL device that `cuda` or `metal` reaches too
         bool reports_faults;  // whatever the runtime says is a fault, as with Oclgrind

@@ -89,8 +89,8 @@ static void write_source(TtKernel *kernel, const TtEmitter *emitter, const TtTex
     tt_text_free(&text);
 }
 
-static bool run_passes(TtEmitter *emitter, const TtEntry *entry, size_t limit, TtText *body,
-                       TtError *error) {
+static bool run_passes(TtEmitter *emitter, const TtEntry *entry, size_t limit, size_t most_barriers,
+                       TtText *body, TtError *error) {
     TtKernel *kernel = emitter->survey->kernel;
     emitter->places = TT_NEW(&emitter->arena, TtPlace *, entry->value_count);
     emitter->loop_has_steps = TT_NEW(&emitter->arena, bool, entry->op_count);
@@ -104,6 +104,13 @@ static bool run_passes(TtEmitter *emitter, const TtEntry *entry, size_t limit, T
     write_body(emitter, entry, body);
     kernel->threads =
         emitter->widest_step < MAX_THREADS ? (uint32_t)emitter->widest_step : MAX_THREADS;
+    if (most_barriers && emitter->barriers > most_barriers && kernel->threads > 1) {
+        kernel->threads = 1;
+        tt_text_printf(&kernel->explanation,
+                       "one thread does all the work, because this device's compiler can take "
+                       "minutes over more than %zu barriers\n",
+                       most_barriers);
+    }
     write_source(kernel, emitter, body);
     tt_explain_kernel(kernel, emitter, limit);
     if (emitter->failed || kernel->source.failed || kernel->explanation.failed)
@@ -124,7 +131,7 @@ bool tt_generate(const TtModule *module, const TtEntry *entry, TtDialect dialect
         .module = module, .survey = &survey, .workspaces = entry->value_count, .widest_step = 1};
     TtText body = {0};
     bool ok = tt_survey(module, entry, options, &emitter.arena, &survey, error) &&
-              run_passes(&emitter, entry, limit, &body, error);
+              run_passes(&emitter, entry, limit, options->most_barriers, &body, error);
     tt_text_free(&body);
     tt_text_free(&emitter.tables);
     free(emitter.accesses);

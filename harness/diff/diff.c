@@ -92,6 +92,11 @@ static void report_fault(TtDiff *diff, const TtOutcome *outcome, TtComparison *c
     }
 }
 
+static const TtFinding *failed_assert(const TtRunResult *result) {
+    const TtFinding *last = result->stopped ? &result->findings[result->finding_count - 1] : NULL;
+    return last && last->kind == TT_FINDING_ASSERT ? last : NULL;
+}
+
 static bool judge_outcome(TtDiff *diff, TtSide *side, const TtOutcome *outcome,
                           TtComparison *comparison, TtError *error) {
     tt_write_lines(&comparison->details, "    ", &outcome->explanation);
@@ -109,6 +114,13 @@ static bool judge_outcome(TtDiff *diff, TtSide *side, const TtOutcome *outcome,
     bool finished = !outcome->fault[0] || (outcome->stray_write_count && !outcome->assert_failed);
     if (finished && diff->options.save_folder && !save(diff, comparison->name, side->got, error))
         return false;
+    const TtFinding *assertion = failed_assert(&diff->reference.result);
+    if (assertion && !outcome->assert_failed) {
+        tt_comparison_conclude(comparison, TT_VERDICT_DIVERGED,
+                               "no assert failed here, but one did on the interpreter: %s",
+                               assertion->message);
+        return true;
+    }
     if (outcome->fault[0])
         report_fault(diff, outcome, comparison);
     if (!outcome->prints_overflowed)

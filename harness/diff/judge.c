@@ -233,7 +233,8 @@ static bool review(Court *court) {
                 TtAllowance allowance = tt_envelope_allowance(&manner->envelopes[b], i);
                 if (allowance.accepts)
                     accept_allowed(court, manner, b, i, &allowance);
-                near |= allowance.near;
+                near |=
+                    allowance.near || (allowance.adjacent && court->trial->traits->narrows_midway);
             }
             hopeful &= near || docket->accepted[i];
         }

@@ -79,7 +79,9 @@ uint64_t tt_float_lane(const TtLaneOp *op, uint64_t a, uint64_t b, uint64_t c) {
     uint64_t result = compute(op, element, a, b, c);
     if (op->ulps)
         result = tt_vary_maths(op, element, result, a, b);
+    // A device that flushes does so to the f32 result, which might have rounded up to a normal.
     if (element != op->to)
-        result = tt_float_convert(op->to, element, result, op->rounding);
+        result = tt_float_convert(
+            op->to, element, op->flush_result ? tt_flushed(element, result) : result, op->rounding);
     return op->flush_result ? tt_flushed(op->to, result) : result;
 }

@@ -226,7 +226,8 @@ def test_a_case_in_text_gets_its_own_lines(tiletest, need, case):
         assert "%" not in line or f'halve.tile":{number}:' in printed
 
 
-def test_explain_passes_on_the_remarks_of_tileiras(tiletest, need, case):
+def test_explain_passes_on_the_remarks_of_tileiras(tiletest, need, root):
+    case = root / "corpus/softmax.tile"
     if "bytecode 13.4" not in need("cuda", compiler_only=True):
         pytest.skip("tileiras has remarks from 13.4")
     for _ in range(2):

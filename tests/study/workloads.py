@@ -141,7 +141,9 @@ class Matmul(Workload):
 
     @property
     def bugs(self):
-        return [DROPPED, NARROW] + [TF32] * (self.operands == F32) + [TRUNCATED] * (self.result == F16)
+        return (
+            [DROPPED, NARROW] + [TF32] * (self.operands == F32) + [TRUNCATED] * (self.result == F16)
+        )
 
     def kernel(self, random):
         a, b = normal(random, self.operands, 64, 1024), normal(random, self.operands, 1024, 64)

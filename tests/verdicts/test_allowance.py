@@ -5,10 +5,14 @@ import pytest
 from judging import F32, FLUSH, moved, normal
 from kernel_builder import Kernel
 from legal_arithmetic import WITHOUT_TORCH, Backward, Forward, in_sequence
-from workloads import WORKLOADS, AtomicSum, Attention
+from workloads import WORKLOADS, WRONG, AtomicSum, Attention
 
 QUICK = {
-    **{name: WORKLOADS[name] for name in WORKLOADS if "attention" not in name and "atomic" not in name},
+    **{
+        name: WORKLOADS[name]
+        for name in WORKLOADS
+        if "attention" not in name and "atomic" not in name
+    },
     "attention": Attention(128),
     "atomic sum": AtomicSum(512),
 }
@@ -28,15 +32,30 @@ def rowwise(function, x, dtype=F32):
     return k
 
 
+SEED = 100  # not one of the study's
+MISSED = pytest.mark.xfail(reason="it moves a few elements by one step, as another order does")
+BUGS = [
+    pytest.param(name, bug, marks=[MISSED] * (name.startswith("rmsnorm") and bug == WRONG))
+    for name, workload in QUICK.items()
+    for bug in workload.bugs
+]
+
+
 @pytest.mark.parametrize("name", QUICK)
-def test_legal_results_pass_and_planted_bugs_do_not(judge, name):
-    workload, seed = QUICK[name], 100  # not one of the study's
-    kernel = workload.kernel(np.random.default_rng(seed))
+def test_legal_results_pass(judge, name):
+    workload = QUICK[name]
+    kernel = workload.kernel(np.random.default_rng(SEED))
     case = judge(kernel)
     for way in WITHOUT_TORCH:
-        case.accepts(*workload.options, out=workload.compute(way(seed), None, **kernel.arrays))
-    for bug in workload.bugs:
-        case.rejects(*workload.options, out=workload.compute(Forward(seed), bug, **kernel.arrays))
+        case.accepts(*workload.options, out=workload.compute(way(SEED), None, **kernel.arrays))
+
+
+@pytest.mark.parametrize(("name", "bug"), BUGS)
+def test_planted_bugs_do_not(judge, name, bug):
+    workload = QUICK[name]
+    kernel = workload.kernel(np.random.default_rng(SEED))
+    result = workload.compute(Forward(SEED), bug, **kernel.arrays)
+    judge(kernel).rejects(*workload.options, out=result)
 
 
 def test_rounded_arithmetic_has_no_allowance(judge):

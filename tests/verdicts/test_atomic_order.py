@@ -15,7 +15,12 @@ def shuffle(count, seed=1):
 
 def atomic_sum(x):
     k = Kernel(len(x), x=x, out=np.zeros(x.shape[1], x.dtype))
-    k.atomic("add" if x.dtype == I32 else "addf", "out", k.iota(x.shape[1]), k.load("x", (1, x.shape[1]), k.bx, 0).reshape(x.shape[1]))
+    k.atomic(
+        "add" if x.dtype == I32 else "addf",
+        "out",
+        k.iota(x.shape[1]),
+        k.load("x", (1, x.shape[1]), k.bx, 0).reshape(x.shape[1]),
+    )
     return k
 
 
@@ -70,7 +75,9 @@ def test_tickets_are_each_drawn_once(judge, blocks, lanes):
 
 
 def compaction(x, lanes):
-    k = Kernel(len(x) // lanes, x=x, next=np.zeros(1, I32), out=np.zeros_like(x), at=np.zeros(len(x), I32))
+    k = Kernel(
+        len(x) // lanes, x=x, next=np.zeros(1, I32), out=np.zeros_like(x), at=np.zeros(len(x), I32)
+    )
     values = k.load("x", (lanes,), k.bx)
     keep = values > 0
     slots = k.atomic("add", "next", k.iota(lanes) * 0, 1, keep)

@@ -11,7 +11,12 @@
 
 #define INSTALL_HINT "install your GPU's OpenCL driver, or PoCL for the CPU (pocl-opencl-icd)"
 
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, USUAL_GROUP_MEMORY = 32768 };
+enum {
+    MAX_PLATFORMS = 16,
+    MAX_DEVICES = 64,
+    USUAL_GROUP_MEMORY = 32768,
+    MOST_BARRIERS_ON_POCL = 16
+};
 
 // In the order that --device counts them.
 typedef enum { OTHER_GPU, GPU_WITH_OWN_BACKEND, NOT_A_GPU, RANK_COUNT } Rank;
@@ -152,6 +157,8 @@ bool tt_opencl_probe(TtWorker *worker) {
     found->facts.inexact_division = !(device_number(&cl, cl.device, TT_CL_DEVICE_SINGLE_FP_CONFIG) &
                                       TT_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
     found->facts.has_own_backend = cl.rank == GPU_WITH_OWN_BACKEND;
+    // PoCL copies the code after each barrier under a condition, which takes exponential time.
+    found->facts.most_barriers = strstr(version, "PoCL") ? MOST_BARRIERS_ON_POCL : 0;
     found->facts.reports_faults = strstr(name, "Oclgrind") != NULL;
     return true;
 }
@@ -199,6 +206,22 @@ static bool check_limits(const OpenCl *cl) {
                             cl->worker->error);
 }
 
+// Oclgrind takes whatever lies past the host's last write for uninitialised, even once the kernel
+// has written it. So the blocks' scratch is sent too.
+static bool send_image(const OpenCl *cl) {
+    const TtWorker *worker = cl->worker;
+    size_t bytes = worker->job.dispatch.device_bytes;
+    void *padded = bytes > worker->memory.length ? calloc(bytes, 1) : NULL;
+    if (bytes > worker->memory.length && !padded)
+        return tt_fail_memory(worker->error);
+    const void *image =
+        padded ? memcpy(padded, worker->memory.data, worker->memory.length) : worker->memory.data;
+    bool sent = CALL(cl, clEnqueueWriteBuffer,
+                     (cl->queue, cl->buffer, TT_CL_TRUE, 0, bytes, image, 0, NULL, NULL));
+    free(padded);
+    return sent;
+}
+
 static bool upload(OpenCl *cl) {
     TtWorker *worker = cl->worker;
     tt_worker_enter(worker, TT_STAGE_LOAD);
@@ -207,9 +230,7 @@ static bool upload(OpenCl *cl) {
            CREATE(cl, buffer, clCreateBuffer,
                   (cl->context, TT_CL_MEM_READ_WRITE, worker->job.dispatch.device_bytes, NULL,
                    &cl->status)) &&
-           CALL(cl, clEnqueueWriteBuffer,
-                (cl->queue, cl->buffer, TT_CL_TRUE, 0, worker->memory.length, worker->memory.data,
-                 0, NULL, NULL)) &&
+           send_image(cl) &&
            CALL(cl, clSetKernelArg, (cl->kernel, 0, sizeof(TtClBuffer), &cl->buffer));
 }
 

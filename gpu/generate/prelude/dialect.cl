@@ -12,7 +12,11 @@
 #define TT_TABLE __constant
 #define TT_MATHS(name) name
 #define TT_GROUP_MEMORY(name, words) __local ulong name[words]
+#if TT_THREADS > 1
 #define TT_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#else
+#define TT_BARRIER() ((void)0)
+#endif
 // Blocks that signal to each other run one at a time, so they need neither of these.
 #define TT_FENCE()
 #define TT_PAUSE()

@@ -5,7 +5,7 @@
 #include "harness/diff/trial/element.h"
 #include "ir/base/random.h"
 
-#define NEAR_MISS 4.0 // times the radius
+#define NEAR_MISS 4.0  // times the radius
 #define JUMP_BLUR 64.0 // ULP
 enum { FEW_VALUES = 6 };
 
@@ -163,6 +163,7 @@ TtAllowance tt_envelope_allowance(const TtEnvelope *envelope, size_t i) {
     if (allowance.jumps)
         inside &= spread->nearest <= blur_of(element, spread, value);
     allowance.accepts |= inside;
+    allowance.adjacent = tt_is_float(element) && distance <= spacing;
     allowance.near =
         distance <= fmax(NEAR_MISS * allowance.radius, spread->reach) && allowance.radius > 0;
     return allowance;

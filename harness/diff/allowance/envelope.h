@@ -13,7 +13,7 @@ typedef struct {
     // Of the samples that differ from the value on trial by rounding alone, the furthest.
     double scatter;
     double calm;   // the radius, from the samples that did not jump
-    uint64_t seen;  // one bit for each value that came up, hashed
+    uint64_t seen; // one bit for each value that came up, hashed
     uint16_t nearest_sample;
     bool matched;   // a sample gave the very bits on trial
     bool reordered; // the order of atomics moves it
@@ -46,8 +46,9 @@ void tt_envelope_pool(TtEnvelope *envelope);
 typedef struct {
     double centre, radius;
     bool accepts;
-    bool near;  // it does not, but more samples might change that
-    bool jumps; // the element takes one of a few values that lie far apart, and none between
+    bool near;     // it does not, but more samples might change that
+    bool adjacent; // the value on trial is the centre's neighbour
+    bool jumps;    // the element takes one of a few values that lie far apart, and none between
 } TtAllowance;
 
 TtAllowance tt_envelope_allowance(const TtEnvelope *envelope, size_t i);

@@ -10,6 +10,10 @@
 #define EXTREME_MARGIN 1.2
 
 enum { EXTREME_MATHS_GAIN = 2, PROBE_GAIN = 4 };
+// Where terms are narrowed before a sum, a push tips a few of them, whose effects may cancel; a
+// legal run may tip just one. Only a push that tips many is likely to move the sum further than
+// that.
+enum { NARROWING_PROBE_GAIN = 32 };
 enum { FIRST_PROBE = 2, FIRST_LEGAL = 4, FIRST_REORDERED = 8 }; // places in a round
 #define SEED UINT64_C(0x7E57)
 
@@ -38,7 +42,8 @@ static void spare_some_functions(TtRecipe *recipe) {
 static void make_extreme(const TtTrial *trial, unsigned round, bool is_probe, bool opposite,
                          TtRecipe *recipe) {
     TtVariation *variation = &recipe->variation;
-    unsigned gain = is_probe ? PROBE_GAIN : 1, turn = round + is_probe;
+    unsigned probe_gain = trial->traits->narrows_midway ? NARROWING_PROBE_GAIN : PROBE_GAIN;
+    unsigned gain = is_probe ? probe_gain : 1, turn = round + is_probe;
     variation->seed = tt_random_at(SEED + is_probe, round);
     set_bounds(trial, recipe, gain * EXTREME_MATHS_GAIN, 1);
     recipe->nudge = opposite ? -(double)gain : gain;

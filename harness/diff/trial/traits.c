@@ -9,7 +9,8 @@ typedef struct {
     uint64_t computed_with;
 } Scan;
 
-_Static_assert(TT_OP_FPOWI < 64 && TT_OP_ATAN2 < 64, "maths ops must fit in a set of 64");
+_Static_assert(TT_OP_FPOWI < 64 && TT_OP_ATAN2 < 64 && TT_OP_FTOF < 64,
+               "maths ops must fit in a set of 64");
 
 bool tt_op_is_atomic(const TtOp *op) {
     return op->kind == TT_OP_ATOMIC_RMW_TKO || op->kind == TT_OP_ATOMIC_CAS_TKO ||
@@ -126,6 +127,9 @@ static void trace_maths(Scan *scan, const TtOp *op) {
         scan->computed_with |= held;
     if (is_maths(op))
         scan->origins[op->results[0].id] = UINT64_C(1) << op->kind;
+    if (op->kind == TT_OP_FTOF && tt_format(op->results[0].type->element)->fraction_bits <
+                                      tt_format(op->operands[0]->type->element)->fraction_bits)
+        scan->origins[op->results[0].id] |= UINT64_C(1) << TT_OP_FTOF;
 }
 
 static void trace_atomics(TtTraits *traits, const TtOp *op) {
@@ -183,6 +187,7 @@ bool tt_traits_find(const TtEntry *entry, TtTraits *traits, TtError *error) {
         tt_region_walk(&entry->body, visit, &scan);
     for (int kind = 0; kind < 64 && kind < TT_OP_COUNT; kind++)
         traits->feeds_arithmetic[kind] = scan.computed_with >> kind & 1;
+    traits->narrows_midway = traits->feeds_arithmetic[TT_OP_FTOF];
     free(scan.origins);
     return ok || tt_fail_memory(error);
 }

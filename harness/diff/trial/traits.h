@@ -10,7 +10,8 @@ typedef struct {
     // Maths functions whose results are computed with. The others go straight to memory, so their
     // vendor's bound needs no margin.
     bool feeds_arithmetic[TT_OP_COUNT];
-    bool can_flip; // some op turns a small difference into a jump
+    bool narrows_midway; // it computes with a float that it has rounded to a narrower format
+    bool can_flip;       // some op turns a small difference into a jump
     bool has_atomics;
     // By value id: whether any op reads it, and the atomic whose returned value it comes from.
     bool *used;

@@ -99,6 +99,8 @@ static bool compute_in_stages(TtBlock *block, const TtStep *step, size_t first, 
         return false;
     if (plan->op.ulps)
         vary_results(plan, results, in[0], in[1], count);
+    if (plan->narrow && plan->op.flush_result && tt_goes_through_f32(plan->op.kind))
+        simd->flush(results, results, plan->working, count);
     if (plan->narrow)
         plan->narrow(out, plan->loop ? results : in[0], NULL, NULL, count);
     if (plan->op.flush_result)

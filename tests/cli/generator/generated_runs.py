@@ -18,7 +18,7 @@ def sample(items, every, start=0):
 def run_on(tiletest, backend, *arguments, status=0):
     """The command's output. Skips the test if the back end is not installed."""
     result = tiletest("--backend", backend, "--verbose", *arguments, status=None)
-    if "skipped" in verdicts(result.output):
+    if "skipped" in verdicts(result.output) and "it ran, but" not in result.output:
         pytest.skip(f"{backend} is not installed")
     assert status is None or result.returncode == status, result.output
     return result.output

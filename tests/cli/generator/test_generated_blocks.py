@@ -86,7 +86,16 @@ def test_prints_are_compared(run_edited, backend):
 @pytest.mark.parametrize("backend", EXECUTORS)
 def test_an_assert_fails_on_the_device_too(run, backend):
     output = run(backend, kernels.ASSERTING, "--force", status=None)
-    assert verdicts(output) == ["identical"], output
+    assert re.search(rf'{backend} .* skipped\n +lane 77 " \*/ is here\n +in assert at', output)
+
+
+def test_an_assert_that_fails_on_the_interpreter_alone(run, tmp_path):
+    run("cuda-emu", kernels.ASSERTING, "--force", "--dump", tmp_path, status=None)
+    source = tmp_path / "cuda-emu/kernel.cu"
+    source.write_text(source.read_text().replace("77u", "200u"))
+    output = run("cuda-emu", kernels.ASSERTING, "--force", "--override", tmp_path, status=1)
+    assert verdicts(output) == ["diverged"]
+    assert "no assert failed here" in output
 
 
 @pytest.mark.parametrize("backend", EXECUTORS)
