@@ -163,5 +163,5 @@ def test_locate_suspects_the_store_if_all_else_agrees(judge):
     k = Kernel(2, x=normal(2, 4), out=np.zeros((2, 4), F32))
     k.store("out", k.load("x", (1, 4), k.bx, 0), k.bx, 0)
     case = judge(k)
-    second = edited(case.case, f"weak %v4, %v6[%bx", f"weak %v4, %v6[%by")
+    second = edited(case.case, "weak %v4, %v6[%bx", "weak %v4, %v6[%by")
     assert "suspect the store" in case.run("diverged", "--with", second, "--locate")

@@ -1,0 +1,105 @@
+"""The corpus meets its expectations, covers every op, and gives the same bits however it is run."""
+
+import platform
+import re
+
+import pytest
+
+FREEDOMS = ["--flush-denormals", "--allow-atomic-reorder"]
+DECLARATIONS = {"module", "entry", "global"}
+VECTOR_PATHS = ["avx2", "avx512"] if platform.machine() == "x86_64" else ["neon"]
+KINDS = [
+    "out-of-bounds",
+    "misaligned",
+    "assert",
+    "hang",
+    "division-by-zero",
+    "unspecified-value",
+    "false-assume",
+    "overflow",
+    "race",
+    "uninitialised",
+]
+
+
+@pytest.fixture(scope="module")
+def corpus(root):
+    return root / "corpus"
+
+
+def launches(corpus):
+    """Each launch's file, and its directives."""
+    for path in sorted(corpus.rglob("*.tile")):
+        for launch in path.read_text().split("//! launch")[1:]:
+            yield path, launch
+
+
+def hashes(tiletest, corpus, *options):
+    result = tiletest(corpus, "--hash", *options, status=None)
+    if "this processor has no" in result.output:
+        pytest.skip(result.output)
+    assert result.returncode == 0, result.output
+    found = re.findall(r"^hash: (\w+)$", result.stdout, re.M)
+    assert len(found) == len(list(launches(corpus)))
+    return found
+
+
+@pytest.fixture(scope="module")
+def reference(tiletest, corpus):
+    return hashes(tiletest, corpus, "--vector-path=scalar")
+
+
+def test_every_launch_passes(tiletest, corpus):
+    assert f"\n{len(list(launches(corpus)))} passed" in tiletest(corpus).stdout
+
+
+def test_every_case_expects_something(tiletest, corpus):
+    (printing,) = (path for path in corpus.rglob("*.tile") if "//! expect" not in path.read_text())
+    expected = printing.read_text().splitlines()[2].removeprefix("// ")
+    assert f"\n{expected}\n" in tiletest(printing).stdout
+
+
+def test_every_op_has_a_case(tiletest, corpus, root):
+    table = set(re.findall(r'^OP\(\w+, +"(\w+)"', (root / "ir/core/ops.def").read_text(), re.M))
+    assert len(table) == 105
+    text = tiletest("--print", corpus).stdout.replace("fpowf", "pow")
+    used = set(re.findall(r'^ *(?:%[^=\n]*= )?"?(?:cuda_tile\.)?(\w+)', text, re.M))
+    assert table - used == set()
+    assert used >= DECLARATIONS
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_finding_has_a_case_and_a_near_miss(corpus, kind):
+    faults = list(launches(corpus / "faults"))
+    triggering = {path for path, launch in faults if f"expect error {kind}" in launch}
+    clean = {path for path, launch in faults if "expect error" not in launch}
+    assert triggering & clean
+
+
+def test_only_the_faults_have_findings(tiletest, corpus):
+    folders = [corpus / name for name in ("softmax.tile", "kernels", "edges")]
+    assert "warning" not in tiletest(*folders, "--strict").output
+
+
+@pytest.mark.parametrize("path", VECTOR_PATHS)
+def test_a_vector_path_gives_the_bits_of_the_scalar_one(tiletest, corpus, reference, path):
+    assert hashes(tiletest, corpus, "--vector-path", path) == reference
+
+
+def test_threads_change_nothing(tiletest, corpus, reference):
+    found = []
+    for path in dict(launches(corpus)):  # a case on its own gets the threads for its blocks
+        found += re.findall(r"^hash: (\w+)$", tiletest(path, "--hash", "-j3").stdout, re.M)
+    assert sorted(found) == sorted(reference)
+
+
+@pytest.mark.parametrize("folder", ["softmax.tile", "kernels", "ops", "edges", "faults", "reports"])
+@pytest.mark.parametrize("backend", ["cuda-emu", "metal-emu"])
+def test_the_emulations_agree(tiletest, corpus, folder, backend):
+    result = tiletest(corpus / folder, "--backend", backend, *FREEDOMS, status=None)
+    output = result.output
+    assert result.returncode == (77 if "unsupported" in output else 0), output
+    assert re.search(r"identical|consistent", output)
+    for reason in re.findall(r"unsupported\n(.*)", output):
+        assert backend == "metal-emu"
+        assert re.search("needs f64|needs 64-bit atomics|waits for a later block", reason)

@@ -1,0 +1,47 @@
+"""Fixtures for the tests of the Python package, which use the real cuda-tile."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+PACKAGE = HERE.parent.parent / "harness" / "python"
+sys.path.insert(0, str(PACKAGE))
+
+
+@pytest.fixture(autouse=True)
+def library(build, monkeypatch, cache):
+    if b"__asan_init" in (build / "tiletest").read_bytes():
+        pytest.skip("Python cannot load a sanitized library")
+    monkeypatch.setenv("TILETEST_BUILD", str(build))
+    monkeypatch.setenv("TILETEST_OPTIONS", "")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs Python in an empty folder, where it can import tiletest and our kernels."""
+
+    def run(*arguments, status=0, env=None, path=(), **files):
+        for name, text in files.items():
+            (tmp_path / f"{name}.py").write_text(textwrap.dedent(text))
+        search = os.pathsep.join(map(str, [*path, PACKAGE, HERE]))
+        result = subprocess.run(
+            [sys.executable, *map(str, arguments)],
+            env={**os.environ, "PYTHONPATH": search, **(env or {})},
+            cwd=tmp_path,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=600,
+            check=False,
+        )
+        result.output = result.stdout + result.stderr
+        assert result.returncode == status, result.output
+        return result
+
+    return run
