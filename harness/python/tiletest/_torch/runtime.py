@@ -102,14 +102,15 @@ def install(capability: Callable[[], tuple[int, int]]) -> None:
     zero = (
         "current_device memory_allocated max_memory_allocated memory_reserved max_memory_reserved"
     )
+    # torch._dynamo tells these apart by identity, so each name gets a function of its own.
     replacements: dict[str, object] = {
-        **dict.fromkeys(idle.split(), _nothing),
-        **dict.fromkeys(zero.split(), _always(0)),
+        **{name: _always(None) for name in idle.split()},
+        **{name: _always(0) for name in zero.split()},
         "is_available": _always(True),
         "is_bf16_supported": _always(True),
         "device_count": _always(1),
         "device": _Context,
-        "device_of": _Context,
+        "device_of": type("device_of", (_Context,), {}),
         "get_device_name": _always(_NAME),
         "get_device_capability": lambda *_, **__: capability(),
         "get_device_properties": properties,
@@ -122,13 +123,13 @@ def install(capability: Callable[[], tuple[int, int]]) -> None:
         "default_stream": _always(_default_stream),
         "CUDAGraph": graph.CUDAGraph,
         "graph": graph.graph,
-        "graph_pool_handle": _nothing,
+        "graph_pool_handle": _always(None),
         "is_current_stream_capturing": graph.is_capturing,
         # Random tensors on the device come from the CPU's generator.
         "manual_seed": _seed,
-        "manual_seed_all": _seed,
+        "manual_seed_all": lambda seed: _seed(seed),
         "get_rng_state": lambda *_, **__: torch.get_rng_state(),
         "set_rng_state": lambda state, *_, **__: torch.set_rng_state(state),
     }
     vars(torch.cuda).update(replacements)
-    vars(torch.cuda.nvtx).update(range_push=_nothing, range_pop=_nothing, mark=_nothing)
+    vars(torch.cuda.nvtx).update({name: _always(None) for name in ("range_push", "range_pop", "mark")})
