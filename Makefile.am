@@ -36,6 +36,7 @@ include gpu/generate/sources.am
 include gpu/device/sources.am
 include harness/case/sources.am
 include harness/diff/sources.am
+include harness/debug/sources.am
 include harness/command/sources.am
 include harness/selftest/sources.am
 include tests/arithmetic/sources.am

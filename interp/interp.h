@@ -93,12 +93,16 @@ const uint32_t *tt_block_id(const TtBlock *block); // x, y and z
 const void *tt_block_tile(const TtBlock *block, const TtValue *value);
 // Whether that lane of the tile is unspecified, or otherwise bad.
 bool tt_block_lane_is_bad(const TtBlock *block, const TtValue *value, size_t lane);
+// NULL if no lane is; otherwise a word for each lane, which is not 0 if the lane is bad.
+const uint32_t *tt_block_marks(const TtBlock *block, const TtValue *value);
 
 // Writes a value that is in scope, shortened as NumPy does. Bad lanes show as `?`.
 void tt_block_print_value(TtText *out, const TtBlock *block, const TtValue *value);
 // For `drive`: the op that runs next, or NULL once the block has ended, faulted or been set aside
 // to wait for another. Terminators count, and an op with regions comes before the ops in them.
 const TtOp *tt_block_next_op(const TtBlock *block);
+// The same while it runs, and afterwards the op at which it stopped.
+const TtOp *tt_block_place(const TtBlock *block);
 // Runs that op, or as much of it as comes before the next.
 void tt_block_advance(TtBlock *block);
 
@@ -107,7 +111,7 @@ typedef struct {
     void *context;
     const uint32_t *only_block; // x, y and z of the one block to observe, or NULL for all
     // Single-steps a block that starts or resumes, as far as it likes. The rest then runs by
-    // itself.
+    // itself. It is also called for a waiting block that is found to hang.
     void (*drive)(void *context, TtBlock *block);
     // After each op; for `if`, loops, reduce and scan, once their results exist. Not terminators.
     void (*after_op)(void *context, const TtBlock *block, const TtOp *op);

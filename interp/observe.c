@@ -18,6 +18,10 @@ bool tt_block_lane_is_bad(const TtBlock *block, const TtValue *value, size_t lan
     return tt_mark_at(tt_marks(block, block->program->slot_of[value->id]), lane) != 0;
 }
 
+const uint32_t *tt_block_marks(const TtBlock *block, const TtValue *value) {
+    return tt_marks(block, block->program->slot_of[value->id]);
+}
+
 // As `&name[index]`, or `&name+bytes` if it is between elements.
 static void print_pointer(TtText *out, const TtBlock *block, uint64_t address, TtElement pointee) {
     const TtAllocation *allocation = tt_allocation_in(block, tt_window_of(address));

@@ -21,4 +21,7 @@ const char *const *tt_emulation_flags(const TtLaunch *launch);
 bool tt_emulate(const char *library, const TtDispatch *dispatch, uint8_t *data, size_t bytes,
                 uint64_t seed, TtError *error);
 
+// Sets `path` to the host's C++ compiler.
+bool tt_emulation_find_compiler(TtText *path, TtError *error);
+
 #endif

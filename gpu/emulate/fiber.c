@@ -16,7 +16,7 @@
 #define END ".popsection\n"
 #endif
 
-// Where a new fiber's first switch returns to.
+// Where a new fiber's first switch returns to. A backtrace ends there.
 void tt_fiber_enter(void);
 
 // The slots are the words of what a switch leaves on the stack.
@@ -31,9 +31,10 @@ __asm__(BEGIN
         "popq %r15\n popq %r14\n popq %r13\n popq %r12\n popq %rbx\n popq %rbp\n"
         "ret\n"
         FUNCTION("tt_fiber_enter")
+        ".cfi_startproc\n .cfi_undefined %rip\n"
         "movq %r13, %rdi\n"
         "callq *%r12\n"
-        "ud2\n"
+        "ud2\n .cfi_endproc\n"
         END);
 #elif defined(__aarch64__)
 enum { SLOT_ARGUMENT = 0, SLOT_START = 1, SLOT_RETURN = 11, SLOT_COUNT = 20 };
@@ -54,9 +55,10 @@ __asm__(BEGIN
         "add sp, sp, #160\n"
         "ret\n"
         FUNCTION("tt_fiber_enter")
+        ".cfi_startproc\n .cfi_undefined x30\n"
         "mov x0, x19\n"
         "blr x20\n"
-        "brk #0\n"
+        "brk #0\n .cfi_endproc\n"
         END);
 #else
 #error "fibers are written for x86-64 and arm64"

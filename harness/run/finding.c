@@ -57,18 +57,22 @@ static const char *module_path(const TtPlaces *places) {
     return path ? path : "";
 }
 
+bool tt_source_is_plain(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 // Sets `path` to folder/between/file, and says whether that is a plain file.
 static bool try_source(TtText *path, const char *folder, size_t length, const char *between,
                        const char *file) {
-    struct stat status;
     tt_text_clear(path);
     tt_text_append(path, folder, length);
     tt_text_printf(path, "%s%s", between, file);
-    return !path->failed && stat(path->data, &status) == 0 && S_ISREG(status.st_mode);
+    return !path->failed && tt_source_is_plain(path->data);
 }
 
 // A module is often moved after it is compiled, so its source is also looked for near it.
-static bool find_source(const TtPlaces *places, const TtFrame *frame, TtText *path) {
+bool tt_places_find_source(const TtPlaces *places, const TtFrame *frame, TtText *path) {
     const char *module = module_path(places), *slash = strrchr(module, '/');
     const char *base = strrchr(frame->file, '/');
     size_t folder = slash ? (size_t)(slash + 1 - module) : 0;
@@ -100,7 +104,7 @@ typedef struct {
 static void site_find(Site *site, const TtPlaces *places, const TtOp *op) {
     *site = (Site){0};
     site->frame_count = op ? tt_debug_frames(op->location, site->frames, MAX_FRAMES) : 0;
-    site->found = site->frame_count && find_source(places, site->frames, &site->path);
+    site->found = site->frame_count && tt_places_find_source(places, site->frames, &site->path);
     if (!site->found) {
         tt_text_clear(&site->path);
         tt_text_puts(&site->path, site->frame_count ? site->frames[0].file : module_path(places));

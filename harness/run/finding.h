@@ -14,6 +14,10 @@ typedef struct {
 
 // The op's line in the module's text, or for bytecode, in what --print writes. 0 if it has none.
 uint32_t tt_places_line(TtPlaces *places, const TtOp *op);
+// Sets `path` to the file of a frame of the user's source. Returns false if it cannot be found.
+bool tt_places_find_source(const TtPlaces *places, const TtFrame *frame, TtText *path);
+// Whether a path that a module names is a plain file, and so safe to read.
+bool tt_source_is_plain(const char *path);
 void tt_places_free(TtPlaces *places);
 
 // Writes the finding in whole lines: the user's source line with a caret, the calls that were

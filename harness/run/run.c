@@ -165,19 +165,46 @@ static bool prepare_comparison(TtRun *run) {
     return true;
 }
 
+static void drive_block(void *context, TtBlock *block) {
+    tt_debugger_drive(((TtRun *)context)->debugger, block);
+}
+
+static bool start_debugger(TtRun *run, TtRunOptions *options) {
+    const TtJob *job = run->job;
+    if (!job->options->origin[TT_OPTION_timeout])
+        options->timeout = 0; // the clock runs on at a breakpoint
+    run->debugger = tt_debugger_new(&(TtDebugOptions){.places = &run->places,
+                                                      .parameter_names = job->parameter_names,
+                                                      .view = job->options->view,
+                                                      .result = &run->result,
+                                                      .interrupted = options->interrupted,
+                                                      .colour = job->session->colour,
+                                                      .stream = job->session->stream},
+                                    &run->error);
+    return run->debugger != NULL;
+}
+
 static bool interpret(TtRun *run) {
     const TtJob *job = run->job;
-    TtObserver tracer = {.context = run, .after_op = trace_op};
+    const uint32_t *block = job->options->block;
+    bool trace = job->options->trace, debug = job->options->debug;
+    TtObserver observer = {.context = run,
+                           .only_block =
+                               !debug || job->options->origin[TT_OPTION_block] ? block : NULL,
+                           .drive = debug ? drive_block : NULL,
+                           .after_op = trace ? trace_op : NULL};
     TtRunOptions options = tt_run_options(job->session, job->options);
+    options.observer = trace || debug ? &observer : NULL;
     if (options.max_memory)
         options.max_memory = options.max_memory > job->bytes ? options.max_memory - job->bytes : 1;
-    if (job->options->trace) {
-        const uint32_t *block = job->options->block;
-        options.observer = &tracer;
+    if (debug && !start_debugger(run, &options))
+        return false;
+    if (trace)
         tt_text_printf(run->out, "  trace of block (%u,%u,%u):\n", block[0], block[1], block[2]);
-    }
     tt_run_flush(run);
-    return tt_interpret(run->outputs, &options, &run->result, &run->error);
+    bool ok = tt_interpret(run->outputs, &options, &run->result, &run->error);
+    tt_debugger_free(run->debugger);
+    return ok;
 }
 
 // ---- Judging the interpreter ----

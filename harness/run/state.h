@@ -2,6 +2,7 @@
 #ifndef TT_HARNESS_RUN_STATE_H
 #define TT_HARNESS_RUN_STATE_H
 
+#include "harness/debug/debugger.h"
 #include "harness/run/finding.h"
 #include "harness/run/run.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     const TtLaunch *inputs, *outputs;
     TtLaunch copy;
     TtModule *other_module; // --with
+    TtDebugger *debugger;   // while it runs under --debug
     TtRunResult result;
     TtPlaces places;
     TtError error;

@@ -106,6 +106,10 @@ const TtOp *tt_block_next_op(const TtBlock *block) {
     return tt_running(block) ? block->next->op : NULL;
 }
 
+const TtOp *tt_block_place(const TtBlock *block) {
+    return block->next->op;
+}
+
 void tt_block_advance(TtBlock *block) {
     const TtStep *step = tt_go_on(block, block->next);
     do {

@@ -71,6 +71,9 @@ static void report_hang(Schedule *schedule) {
                schedule->run->block_count == 1 ? "so it never ends"
                                                : "and no other block can end it");
         TT_SAY(finding->hint, "check the loop's exit condition, and whatever should make it true");
+        const TtObserver *observer = schedule->run->options->observer;
+        if (block->observed && observer->drive)
+            observer->drive(observer->context, block);
     }
     schedule->over = true;
     schedule->failed = !finding;

@@ -115,7 +115,8 @@ def test_a_dataclass():
 
 def test_an_empty_array():
     out = np.ones(0, np.float32)
-    assert tt.interpret(k.scale, (1,), (floats(4), out, 2.0)).findings == ()
+    with pytest.raises(tt.FindingError, match="index 0 is out of bounds for axis 0 of size 0"):
+        tt.interpret(k.scale, (1,), (floats(4), out, 2.0))
 
 
 def test_alignment_is_assumed_only_where_it_holds():

@@ -6,26 +6,13 @@
 #include "gpu/device/worker/tool.h"
 #include "gpu/emulate/emulate.h"
 
-static bool find_compiler(TtText *path, TtError *error) {
-    const char *chosen = tt_setting("TILETEST_CXX");
-    if (chosen)
-        return tt_program_find(chosen, path) ||
-               tt_fail(error, TT_UNSUPPORTED, "TILETEST_CXX names no program: %s", chosen);
-    const char *names[] = {tt_setting("CXX"), "c++", "g++", "clang++"};
-    for (size_t i = 0; i < TT_COUNT(names); i++)
-        if (names[i] && tt_program_find(names[i], path))
-            return true;
-    tt_fail(error, TT_UNSUPPORTED, "no C++ compiler was found");
-    return tt_error_hint(error, "install g++ or clang++, or name one in TILETEST_CXX");
-}
-
 bool tt_emulation_probe(TtWorker *worker) {
     TtBackendInfo *found = worker->found;
     found->executor = TT_EXECUTOR_EMULATION;
     found->has_device = true;
     TtText path = {0}, said = {0};
     found->can_compile =
-        find_compiler(&path, worker->error) && tt_tool_record(worker, path.data) &&
+        tt_emulation_find_compiler(&path, worker->error) && tt_tool_record(worker, path.data) &&
         tt_tool_run((const char *[]){path.data, "--version", NULL}, &said, worker->error);
     const char *version = found->can_compile ? tt_text_string(&said) : "";
     snprintf(found->toolchain, sizeof found->toolchain, "%.*s", (int)strcspn(version, "\n"),

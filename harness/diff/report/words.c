@@ -103,10 +103,11 @@ void tt_write_debug_command(TtText *out, TtDiff *diff, const TtOp *op, const uin
                      .position = {tt_places_line(&diff->places, op), 0}};
     bool has_source = !op->position.line && tt_debug_frames(op->location, &frame, 1);
     const char *slash = strrchr(frame.file, '/'), *name = slash ? slash + 1 : frame.file;
-    tt_text_printf(out, "    debug: tiletest --gdb %s --block %u,%u,%u%s -- -ex 'break ",
+    tt_text_printf(out, "    debug: tiletest --gdb %s --block %u,%u,%u%s -- -ex '",
                    diff->options.debug_arguments, block[0], block[1], block[2],
-                   !has_source && op->location ? " --view ir" : "");
-    if (is_plain_name(name) && (has_source || op->position.line))
-        tt_text_printf(out, "%s:", name);
-    tt_text_printf(out, "%u' -ex run\n", frame.position.line);
+                   !has_source && !op->position.line ? " --view ir" : "");
+    if (is_plain_name(name))
+        tt_text_printf(out, "break %s:%u' -ex run\n", name, frame.position.line);
+    else
+        tt_text_printf(out, "tbreak kernel' -ex run -ex 'advance %u'\n", frame.position.line);
 }

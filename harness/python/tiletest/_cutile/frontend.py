@@ -54,7 +54,11 @@ def redirect(launch: Callable[..., None], benchmark: Callable[..., float]) -> No
     """Replaces the functions that start kernels, wherever they have been imported."""
     native = sys.modules["cuda.tile._cext"]
     functools.update_wrapper(launch, real_launch())
-    replacements = {
+    describe = getattr(native, "get_parameter_constraints_from_pyargs", None)
+    replacements: dict[str, Any] = {
+        # Behind KernelSignature.from_kernel_args, which insists on arrays that are on a GPU.
+        "get_parameter_constraints_from_pyargs": describe
+        and (lambda kernel, args, *rest: describe(kernel, arguments.disguise(args), *rest)),
         "launch": launch,
         "_benchmark": benchmark,
         # None makes the autotuner measure in this process.

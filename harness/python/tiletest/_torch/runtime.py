@@ -132,4 +132,6 @@ def install(capability: Callable[[], tuple[int, int]]) -> None:
         "set_rng_state": lambda state, *_, **__: torch.set_rng_state(state),
     }
     vars(torch.cuda).update(replacements)
-    vars(torch.cuda.nvtx).update({name: _always(None) for name in ("range_push", "range_pop", "mark")})
+    vars(torch.cuda.nvtx).update(
+        {name: _always(None) for name in ("range_push", "range_pop", "mark")}
+    )

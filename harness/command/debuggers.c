@@ -1,0 +1,144 @@
+// --gdb and --lldb: start the debugger on this same command, under --debug.
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "harness/command/command.h"
+#include "harness/debug/embedded.h"
+#include "ir/base/file.h"
+#include "ir/base/process.h"
+
+typedef struct {
+    TiletestSession *session;
+    const char *name;
+    TtText folder;
+    TtWords words;
+    TtError error;
+    bool failed; // memory ran out
+} Launcher;
+
+static const char *formatted(Launcher *launcher, const char *format, ...) TT_PRINTF(2, 3);
+static const char *formatted(Launcher *launcher, const char *format, ...) {
+    TtText text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    tt_text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    const char *kept =
+        text.failed ? NULL : tt_arena_string(&launcher->session->arena, text.data, text.length);
+    tt_text_free(&text);
+    launcher->failed |= !kept;
+    return kept ? kept : "";
+}
+
+static void add_words(Launcher *launcher, const char *const *words, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        launcher->failed |= !tt_words_add(&launcher->words, &launcher->session->arena, words[i]);
+}
+#define ADD(launcher, ...)                                                                         \
+    add_words(launcher, (const char *[]){__VA_ARGS__}, TT_COUNT(((const char *[]){__VA_ARGS__})))
+
+static bool write_scripts(Launcher *launcher) {
+    const char *const scripts[][2] = {{"values", tt_embedded_tiletest_values_py},
+                                      {"gdb", tt_embedded_tiletest_gdb_py},
+                                      {"lldb", tt_embedded_tiletest_lldb_py}};
+    for (size_t i = 0; i < TT_COUNT(scripts); i++) {
+        const char *path =
+            formatted(launcher, "%s/tiletest_%s.py", launcher->folder.data, scripts[i][0]);
+        if (!tt_file_write(path, scripts[i][1], strlen(scripts[i][1]), &launcher->error))
+            return false;
+    }
+    return true;
+}
+
+// With no commands from the user, the debugger opens at the kernel's first line.
+static void add_gdb_options(Launcher *launcher, const TtWords *rest) {
+    ADD(launcher, "-q", "-iex", "set breakpoint pending on", "-ix",
+        formatted(launcher, "%s/tiletest_gdb.py", launcher->folder.data));
+    if (rest->count == 0)
+        ADD(launcher, "-ex", "tbreak -qualified kernel", "-ex", "run");
+    add_words(launcher, rest->items, rest->count);
+    ADD(launcher, "--args");
+}
+
+// The folder's name reaches lldb through the environment, so that it is never read as a command.
+static void add_lldb_options(Launcher *launcher, const TtWords *rest) {
+    ADD(launcher, "-O", "settings set target.disable-aslr false", "-O",
+        "settings set interpreter.stop-command-source-on-error false", "-o",
+        "script import os, sys; sys.path.insert(0, os.environ['TMPDIR']); "
+        "lldb.debugger.HandleCommand('command script import tiletest_lldb')");
+    if (rest->count == 0)
+        ADD(launcher, "-o", "breakpoint set --one-shot true --fullname kernel", "-o", "run");
+    add_words(launcher, rest->items, rest->count);
+    ADD(launcher, "--");
+}
+
+static bool add_own_command(Launcher *launcher, const char *path) {
+    TtText self = {0}, options = {0};
+    TtWords words = {0};
+    tt_options_write(&options, &launcher->session->options, 0, TT_TRAIT_MODE, NULL);
+    bool ok = (tt_program_self(&self) ||
+               tt_fail(&launcher->error, TT_FAILED, "cannot find tiletest's own executable")) &&
+              tt_words_split(tt_text_string(&options), &launcher->session->arena, &words,
+                             &launcher->error);
+    launcher->failed |= options.failed;
+    ADD(launcher, formatted(launcher, "%s", tt_text_string(&self)), "--debug");
+    add_words(launcher, words.items, words.count);
+    ADD(launcher, "--", path, NULL);
+    tt_text_free(&self);
+    tt_text_free(&options);
+    return ok && (!launcher->failed || tt_fail_memory(&launcher->error));
+}
+
+static bool find_debugger(Launcher *launcher) {
+    TtText path = {0};
+    bool found = tt_program_find(launcher->name, &path);
+    tt_text_free(&path);
+    if (found)
+        return true;
+    tt_fail(&launcher->error, TT_BAD_INPUT, "%s is not installed", launcher->name);
+    return tt_error_hint(&launcher->error, "install it, or use --%s",
+                         strcmp(launcher->name, "gdb") == 0 ? "lldb" : "gdb");
+}
+
+// A kernel that the debugger kills cannot tidy up, so its TMPDIR is a folder that we remove.
+static bool run_debugger(Launcher *launcher, TtProcessResult *result) {
+    const char *environment[] = {formatted(launcher, "TMPDIR=%s", launcher->folder.data), NULL};
+    TtCommand command = {launcher->words.items, environment, .interactive = true};
+    signal(SIGINT, SIG_IGN); // Ctrl-C is for the debugger
+    fflush(stdout);
+    return tt_process_run(&command, result, &launcher->error);
+}
+
+static TiletestStatus open_debugger(TiletestSession *session, const char *name,
+                                    void (*add_options)(Launcher *, const TtWords *)) {
+    TiletestStatus status;
+    TiletestCase *test = tt_open_only_case(session, name, &status);
+    if (!test)
+        return status;
+    Launcher launcher = {.session = session, .name = name};
+    TtProcessResult result = {0};
+    bool ok = find_debugger(&launcher) && tt_scratch_create(&launcher.folder, &launcher.error) &&
+              write_scripts(&launcher);
+    if (ok) {
+        ADD(&launcher, name);
+        add_options(&launcher, &session->options.rest);
+        ok =
+            add_own_command(&launcher, test->file->source.path) && run_debugger(&launcher, &result);
+    }
+    status = !ok                             ? tt_print_error(&launcher.error)
+             : tt_process_succeeded(&result) ? TILETEST_PASSED
+                                             : TILETEST_FAILED;
+    tt_process_result_free(&result);
+    tt_scratch_remove(&launcher.folder);
+    tiletest_case_free(test);
+    return status;
+}
+
+TiletestStatus tt_mode_gdb(TiletestSession *session) {
+    return open_debugger(session, "gdb", add_gdb_options);
+}
+
+TiletestStatus tt_mode_lldb(TiletestSession *session) {
+    return open_debugger(session, "lldb", add_lldb_options);
+}

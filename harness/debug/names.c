@@ -1,0 +1,170 @@
+// What a debugger calls each value and buffer.
+#include <string.h>
+
+#include "harness/debug/outline.h"
+#include "ir/base/file.h"
+#include "ir/base/map.h"
+#include "ir/text/text.h"
+
+enum { MOST_SOURCE_BYTES = 1 << 24 };
+
+// The keywords of C++, and what the driver declares.
+static const char reserved[] =
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t"
+    " char32_t class compl concept const const_cast consteval constexpr constinit continue co_await"
+    " co_return co_yield decltype default delete do double dynamic_cast else enum explicit export"
+    " extern false float for friend goto if inline int long mutable namespace new noexcept not"
+    " not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
+    " return short signed sizeof static static_assert static_cast struct switch template this"
+    " thread_local throw true try typedef typeid typename union unsigned using virtual void"
+    " volatile wchar_t while xor xor_eq defined kernel main block_x block_y block_z ";
+
+typedef struct {
+    TtOutline *outline;
+    TtValueNames written;
+    TtMap taken;
+    const char *source_path; // of the file in `source`
+    TtText source;
+    bool failed;
+} Namer;
+
+static bool is_letter(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+static bool is_word_character(char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '_';
+}
+
+static bool is_reserved(const char *name, size_t length) {
+    for (const char *at = reserved; (at = strstr(at, name)) != NULL; at++)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
+// `%0` becomes `_0`, `%a.b` becomes `a_b`, and a name that is taken or reserved gains a `_`.
+static const char *claim(Namer *namer, const char *wanted) {
+    TtText name = {0};
+    bool is_ours = strncmp(wanted, "tt_", 3) == 0 || strncmp(wanted, "tiletest_", 9) == 0;
+    if (is_ours || !(is_letter(wanted[0]) || (wanted[0] >= '0' && wanted[0] <= '9')))
+        tt_text_putc(&name, 'v');
+    else if (!is_letter(wanted[0]))
+        tt_text_putc(&name, '_');
+    for (const char *c = wanted; *c; c++)
+        tt_text_putc(&name, is_word_character(*c) ? *c : '_');
+    while (!name.failed && (is_reserved(name.data, name.length) ||
+                            tt_map_get(&namer->taken, name.data, name.length)))
+        tt_text_putc(&name, '_');
+    char *kept =
+        name.failed ? NULL : tt_arena_string(&namer->outline->arena, name.data, name.length);
+    void **slot = kept ? tt_map_put(&namer->taken, kept, name.length) : NULL;
+    if (slot)
+        *slot = kept;
+    namer->failed |= !slot;
+    tt_text_free(&name);
+    return kept;
+}
+
+static const char *source_line(Namer *namer, const TtOutlineOp *row) {
+    TtError ignored;
+    if (namer->source_path != row->file) {
+        namer->source_path = row->file;
+        tt_text_clear(&namer->source);
+        if (!tt_source_is_plain(row->file) ||
+            !tt_file_read(row->file, MOST_SOURCE_BYTES, &namer->source, &ignored))
+            tt_text_clear(&namer->source);
+    }
+    const char *at = tt_text_string(&namer->source);
+    for (uint32_t line = 1; at && line < row->line; line++)
+        at = strchr(at, '\n') ? strchr(at, '\n') + 1 : NULL;
+    return at ? at : "";
+}
+
+// Bytecode has no names. What line 12, `x = ...`, computes is called `x_12`: a bare `x` would go on
+// showing that value after the source had assigned another.
+static void name_assignment(Namer *namer, const TtOutlineOp *row) {
+    const char *at = source_line(namer, row);
+    at += strspn(at, " \t");
+    at += strncmp(at, "let ", 4) == 0 ? 4 : 0;
+    at += strncmp(at, "mut ", 4) == 0 ? 4 : 0;
+    int length = 0;
+    while (is_word_character(at[length]))
+        length++;
+    const char *sign = at + length + strspn(at + length, " +-*/");
+    if (length == 0 || sign[0] != '=' || sign[1] == '=')
+        return;
+    TtText name = {0};
+    tt_text_printf(&name, "%.*s_%u", length, at, row->line);
+    namer->outline->value_names[row->op->results[0].id] = claim(namer, tt_text_string(&name));
+    tt_text_free(&name);
+}
+
+static bool gives_tile(const TtOp *op) {
+    return op->result_count > 0 && op->results[0].type->kind == TT_TILE;
+}
+
+// Whether the op's result is the last tile of its line, and is used beyond it. Otherwise the line's
+// own result was optimised away, or fused into a later line.
+static bool ends_line(const TtOutline *outline, const TtOutlineOp *row) {
+    const TtOp *op = row->op;
+    if (!row->line || !gives_tile(op) || tt_op_info(op->kind)->op_class == TT_CLASS_CONTROL ||
+        (op->result_count > 1 && op->results[1].type->kind == TT_TILE && op->operand_count > 0))
+        return false;
+    for (const TtOp *later = op->next; later; later = later->next) {
+        const TtOutlineOp *other = &outline->ops[later->id];
+        if (other->line && (other->line != row->line || other->file != row->file))
+            break;
+        if (other->line && gives_tile(later))
+            return false;
+    }
+    return op->kind != TT_OP_GET_TILE_BLOCK_ID && op->kind != TT_OP_GET_NUM_TILE_BLOCKS;
+}
+
+static void name_values(Namer *namer, const TtValue *values, uint32_t count) {
+    for (const TtValue *value = values; value && value < values + count; value++)
+        if (value->type->kind != TT_TOKEN && !namer->outline->value_names[value->id])
+            namer->outline->value_names[value->id] = claim(namer, namer->written.of[value->id]);
+}
+
+static bool name_op(void *context, TtOp *op) {
+    Namer *namer = context;
+    const TtOutlineOp *row = &namer->outline->ops[op->id];
+    if (namer->outline->is_source && gives_tile(op) && !op->results[0].name &&
+        ends_line(namer->outline, row))
+        name_assignment(namer, row);
+    name_values(namer, op->results, op->result_count);
+    for (int i = 0; i < tt_op_info(op->kind)->regions; i++)
+        name_values(namer, op->regions[i].arguments, op->regions[i].argument_count);
+    return !namer->failed;
+}
+
+static bool is_whole_buffer(const TtLaunch *launch, uint32_t parameter) {
+    uint64_t address = launch->arguments[parameter], buffer = tt_window_of(address) - 1;
+    return launch->entry->body.arguments[parameter].type->element == TT_PTR &&
+           buffer < launch->buffer_count && launch->buffers[buffer].argument == (int)parameter &&
+           address == tt_buffer_address(launch, buffer);
+}
+
+bool tt_outline_names(TtOutline *outline, const char *const *parameter_names) {
+    const TtLaunch *launch = outline->launch;
+    const TtRegion *body = &launch->entry->body;
+    Namer namer = {.outline = outline};
+    outline->value_names = TT_NEW(&outline->arena, const char *, launch->entry->value_count);
+    outline->buffer_names = TT_NEW(&outline->arena, const char *, launch->buffer_count);
+    namer.failed = !outline->value_names || !outline->buffer_names ||
+                   !tt_value_names_init(&namer.written, launch->entry, false);
+    for (size_t i = 0; !namer.failed && i < launch->buffer_count; i++)
+        outline->buffer_names[i] = claim(&namer, launch->buffers[i].name);
+    for (uint32_t i = 0; !namer.failed && i < body->argument_count; i++) {
+        uint32_t id = body->arguments[i].id;
+        if (!is_whole_buffer(launch, i))
+            outline->value_names[id] =
+                claim(&namer, parameter_names ? parameter_names[i] : namer.written.of[id]);
+    }
+    bool ok = !namer.failed && tt_region_walk(body, name_op, &namer);
+    tt_value_names_free(&namer.written);
+    tt_map_free(&namer.taken);
+    tt_text_free(&namer.source);
+    return ok;
+}
