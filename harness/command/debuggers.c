@@ -1,6 +1,9 @@
 // --gdb and --lldb: start the debugger on this same command, under --debug.
+#include <glob.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "harness/command/command.h"
@@ -11,6 +14,7 @@
 typedef struct {
     TiletestSession *session;
     const char *name;
+    const char *environment[4]; // TMPDIR, what Python needs, and NULL
     TtText folder;
     TtWords words;
     TtError error;
@@ -56,19 +60,18 @@ static void add_gdb_options(Launcher *launcher, const TtWords *rest) {
     ADD(launcher, "-q", "-iex", "set breakpoint pending on", "-ix",
         formatted(launcher, "%s/tiletest_gdb.py", launcher->folder.data));
     if (rest->count == 0)
-        ADD(launcher, "-ex", "tbreak -qualified kernel", "-ex", "run");
+        ADD(launcher, "-ex", "tbreak tile_kernel", "-ex", "run");
     add_words(launcher, rest->items, rest->count);
     ADD(launcher, "--args");
 }
 
 // The folder's name reaches lldb through the environment, so that it is never read as a command.
 static void add_lldb_options(Launcher *launcher, const TtWords *rest) {
-    ADD(launcher, "-O", "settings set target.disable-aslr false", "-O",
-        "settings set interpreter.stop-command-source-on-error false", "-o",
+    ADD(launcher, "-O", "settings set target.disable-aslr false", "-o",
         "script import os, sys; sys.path.insert(0, os.environ['TMPDIR']); "
         "lldb.debugger.HandleCommand('command script import tiletest_lldb')");
     if (rest->count == 0)
-        ADD(launcher, "-o", "breakpoint set --one-shot true --fullname kernel", "-o", "run");
+        ADD(launcher, "-o", "breakpoint set --one-shot true --name tile_kernel", "-o", "run");
     add_words(launcher, rest->items, rest->count);
     ADD(launcher, "--");
 }
@@ -90,9 +93,29 @@ static bool add_own_command(Launcher *launcher, const char *path) {
     return ok && (!launcher->failed || tt_fail_memory(&launcher->error));
 }
 
+// Debian's lldb looks for its own Python module in the wrong place, and takes the rest of its
+// library from whichever python3 is first on PATH.
+static void mend_python(Launcher *launcher, const char *program) {
+    static const char debian[] = "/usr/lib/llvm-";
+    char real[PATH_MAX];
+    char *name = realpath(program, real) ? strstr(real, "/bin/lldb") : NULL;
+    if (!name || strncmp(real, debian, strlen(debian)) != 0)
+        return;
+    *name = '\0';
+    glob_t found = {0};
+    if (glob(formatted(launcher, "%s/lib/python3.*/dist-packages", real), 0, NULL, &found) == 0) {
+        launcher->environment[1] =
+            formatted(launcher, "PYTHONPATH=%s:/usr/lib/python3/dist-packages", found.gl_pathv[0]);
+        launcher->environment[2] = "PYTHONHOME=/usr";
+    }
+    globfree(&found);
+}
+
 static bool find_debugger(Launcher *launcher) {
     TtText path = {0};
     bool found = tt_program_find(launcher->name, &path);
+    if (found)
+        mend_python(launcher, path.data);
     tt_text_free(&path);
     if (found)
         return true;
@@ -103,8 +126,8 @@ static bool find_debugger(Launcher *launcher) {
 
 // A kernel that the debugger kills cannot tidy up, so its TMPDIR is a folder that we remove.
 static bool run_debugger(Launcher *launcher, TtProcessResult *result) {
-    const char *environment[] = {formatted(launcher, "TMPDIR=%s", launcher->folder.data), NULL};
-    TtCommand command = {launcher->words.items, environment, .interactive = true};
+    launcher->environment[0] = formatted(launcher, "TMPDIR=%s", launcher->folder.data);
+    TtCommand command = {launcher->words.items, launcher->environment, .interactive = true};
     signal(SIGINT, SIG_IGN); // Ctrl-C is for the debugger
     fflush(stdout);
     return tt_process_run(&command, result, &launcher->error);

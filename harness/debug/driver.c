@@ -234,7 +234,7 @@ void tt_driver_write(TtText *out, const TtOutline *outline) {
         if (is_combiner(outline->ops[id].op) && opens(&writer, outline->ops[id].op))
             write_combiner(&writer, outline->ops[id].op);
     write_function_line(&writer, 0, entry->op_count);
-    tt_text_puts(out, "extern \"C\" void kernel(void *) {");
+    tt_text_puts(out, "extern \"C\" void tile_kernel(void *) {");
     write_line(&writer, NULL);
     tt_text_puts(out, "next_block: tt_debug_await_block(tt_block); const unsigned "
                       "block_x = tt_block[0], block_y = tt_block[1], block_z = tt_block[2]; ");

@@ -6,8 +6,8 @@
 
 #include "harness/debug/outline.h"
 
-// Writes a translation unit that defines `kernel`. It holds the addresses of the launch's buffers,
-// so it serves this process alone.
+// Writes a translation unit that defines `tile_kernel`. It holds the addresses of the launch's
+// buffers, so it serves this process alone.
 void tt_driver_write(TtText *out, const TtOutline *outline);
 
 #endif

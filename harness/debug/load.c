@@ -9,6 +9,13 @@
 #include "ir/base/file.h"
 #include "ir/base/process.h"
 
+// Linking the C++ library would take longer than all the rest. Apple's linker insists on libSystem.
+#ifdef __APPLE__
+#define BARE_LIBRARY "-nostdlib++"
+#else
+#define BARE_LIBRARY "-nodefaultlibs"
+#endif
+
 enum { DRIVER_SOURCE, DRIVER_OBJECT, HOOKS_SOURCE, LIBRARY, PATH_COUNT };
 
 static bool write_sources(const TtText *paths, const TtOutline *outline, TtError *error) {
@@ -46,7 +53,7 @@ static bool compile(const TtText *paths, const atomic_bool *interrupted, TtError
                                        "-fno-exceptions", "-c", paths[DRIVER_SOURCE].data, "-o",
                                        object, NULL},
                       interrupted, error) &&
-         run_compiler((const char *[]){compiler.data, "-O0", "-fPIC", "-shared", object,
+         run_compiler((const char *[]){compiler.data, "-O0", "-fPIC", "-shared", BARE_LIBRARY, object,
                                        paths[HOOKS_SOURCE].data, "-o", paths[LIBRARY].data, NULL},
                       interrupted, error);
     tt_text_free(&compiler);
@@ -59,7 +66,7 @@ static bool open_library(TtDriver *driver, const char *path, TtDebugHost *host, 
         tt_fail(error, TT_FAILED, "cannot load the debugger's driver: %s", dlerror());
         return tt_error_hint(error, "set TMPDIR to a folder from which programs may run");
     }
-    void *kernel = dlsym(driver->library, "kernel");
+    void *kernel = dlsym(driver->library, "tile_kernel");
     TtDebugHost **slot = (TtDebugHost **)dlsym(driver->library, "tiletest_host");
     if (!kernel || !slot)
         return TT_BUG(error, "the driver lacks a symbol");

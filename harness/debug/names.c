@@ -17,7 +17,7 @@ static const char reserved[] =
     " not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
     " return short signed sizeof static static_assert static_cast struct switch template this"
     " thread_local throw true try typedef typeid typename union unsigned using virtual void"
-    " volatile wchar_t while xor xor_eq defined kernel main block_x block_y block_z ";
+    " volatile wchar_t while xor xor_eq defined tile_kernel main block_x block_y block_z ";
 
 typedef struct {
     TtOutline *outline;
@@ -25,6 +25,7 @@ typedef struct {
     TtMap taken;
     const char *source_path; // of the file in `source`
     TtText source;
+    uint32_t combiner_end; // the id after the latest reduce or scan body
     bool failed;
 } Namer;
 
@@ -104,12 +105,21 @@ static bool gives_tile(const TtOp *op) {
     return op->result_count > 0 && op->results[0].type->kind == TT_TILE;
 }
 
-// Whether the op's result is the last tile of its line, and is used beyond it. Otherwise the line's
-// own result was optimised away, or fused into a later line.
+static bool is_fused_factor(const TtOp *op) {
+    for (const TtOp *later = op->next; later; later = later->next)
+        if (later->kind == TT_OP_FMA &&
+            (later->operands[0] == op->results || later->operands[1] == op->results))
+            return true;
+    return false;
+}
+
+// Whether the op gives the result of its line. It does not if the line ended in a product that was
+// fused into a later sum.
 static bool ends_line(const TtOutline *outline, const TtOutlineOp *row) {
     const TtOp *op = row->op;
-    if (!row->line || !gives_tile(op) || tt_op_info(op->kind)->op_class == TT_CLASS_CONTROL ||
-        (op->result_count > 1 && op->results[1].type->kind == TT_TILE && op->operand_count > 0))
+    if (!row->line || tt_op_info(op->kind)->op_class == TT_CLASS_CONTROL ||
+        op->kind == TT_OP_BROADCAST ||
+        (op->result_count > 1 && op->results[1].type->kind == TT_TILE))
         return false;
     for (const TtOp *later = op->next; later; later = later->next) {
         const TtOutlineOp *other = &outline->ops[later->id];
@@ -118,7 +128,7 @@ static bool ends_line(const TtOutline *outline, const TtOutlineOp *row) {
         if (other->line && gives_tile(later))
             return false;
     }
-    return op->kind != TT_OP_GET_TILE_BLOCK_ID && op->kind != TT_OP_GET_NUM_TILE_BLOCKS;
+    return !is_fused_factor(op);
 }
 
 static void name_values(Namer *namer, const TtValue *values, uint32_t count) {
@@ -130,9 +140,11 @@ static void name_values(Namer *namer, const TtValue *values, uint32_t count) {
 static bool name_op(void *context, TtOp *op) {
     Namer *namer = context;
     const TtOutlineOp *row = &namer->outline->ops[op->id];
-    if (namer->outline->is_source && gives_tile(op) && !op->results[0].name &&
-        ends_line(namer->outline, row))
+    if (namer->outline->is_source && op->id >= namer->combiner_end && gives_tile(op) &&
+        !op->results[0].name && ends_line(namer->outline, row))
         name_assignment(namer, row);
+    if (tt_op_info(op->kind)->op_class == TT_CLASS_COMBINE && row->end > namer->combiner_end)
+        namer->combiner_end = row->end;
     name_values(namer, op->results, op->result_count);
     for (int i = 0; i < tt_op_info(op->kind)->regions; i++)
         name_values(namer, op->regions[i].arguments, op->regions[i].argument_count);

@@ -25,6 +25,7 @@ def _launch(target: Any) -> Launch:
 
 
 def summary(value: Any, _session: Any) -> str:
+    value = value.GetNonSyntheticValue()
     value = value.Dereference() if value.GetType().IsReferenceType() else value
     name, address = value.GetType().GetName(), value.GetLoadAddress()
     element = Element.of_type(name.partition("[")[0])
@@ -35,6 +36,16 @@ def summary(value: Any, _session: Any) -> str:
     return _launch(target).show(
         element, shape, address, target.GetMaximumNumberOfChildrenToDisplay()
     )
+
+
+class NoChildren:
+    """lldb would follow the summary of a reference with every lane of its tile."""
+
+    def __init__(self, *_: Any) -> None:
+        pass
+
+    def num_children(self) -> int:
+        return 0
 
 
 class KernelFrame:
@@ -58,4 +69,5 @@ class KernelFrame:
 def __lldb_init_module(debugger: Any, _session: Any) -> None:
     types = r"^(const )?tt_(i[0-9]|t?b?f[0-9]|ptr<|view<).*"
     debugger.HandleCommand(f"type summary add -v -F {__name__}.summary -x '{types}'")
+    debugger.HandleCommand(f"type synthetic add -l {__name__}.NoChildren -x '^tt_.*&'")
     debugger.HandleCommand(f"target stop-hook add -P {__name__}.KernelFrame")

@@ -109,5 +109,5 @@ void tt_write_debug_command(TtText *out, TtDiff *diff, const TtOp *op, const uin
     if (is_plain_name(name))
         tt_text_printf(out, "break %s:%u' -ex run\n", name, frame.position.line);
     else
-        tt_text_printf(out, "tbreak kernel' -ex run -ex 'advance %u'\n", frame.position.line);
+        tt_text_printf(out, "tbreak tile_kernel' -ex run -ex 'advance %u'\n", frame.position.line);
 }

@@ -1,0 +1,122 @@
+// The numbers in buffers, globals and constants.
+#include <stdio.h>
+#include <string.h>
+
+#include "harness/hunt/generate/fuzzer.h"
+
+static uint64_t draw_integer(TtFuzzer *f, TtElement element) {
+    int width = tt_format(element)->bits;
+    uint64_t bits = tt_fz_bits(f);
+    uint64_t power = UINT64_C(1) << tt_fz_below(f, (uint32_t)width);
+    switch (tt_fz_below(f, 8)) {
+    case 0: return bits % 17 - 8;
+    case 1: return (UINT64_C(1) << (width - 1)) + bits % 3 - 1;
+    case 2: return power + bits % 3 - 1;
+    case 3: return bits & (power - 1);
+    case 4: return bits | ~(power - 1);
+    default: return bits;
+    }
+}
+
+// A float near 2^exponent. Short significands make exact results and ties common.
+static uint64_t draw_near(TtFuzzer *f, TtElement element, int exponent) {
+    int longest = tt_format(element)->fraction_bits;
+    int length = tt_fz_chance(f, 50) ? longest : tt_fz_between(f, 0, longest);
+    uint64_t bits = tt_fz_bits(f), one = UINT64_C(1) << length;
+    TtReal real = {.negative = bits >> 63,
+                   .exponent = exponent - length,
+                   .significand = one | (bits & (one - 1))};
+    return tt_round(element, real, TT_ROUND_ZERO);
+}
+
+static uint64_t draw_special(TtFuzzer *f, TtElement element) {
+    const TtFormat *format = tt_format(element);
+    bool negative = tt_fz_chance(f, 50);
+    switch (tt_fz_below(f, 6)) {
+    case 0: return tt_round(element, (TtReal){.negative = negative}, TT_ROUND_ZERO);
+    case 1: return tt_float_infinity(element, negative);
+    case 2: return format->has_nan ? format->nan : format->largest;
+    case 3: return draw_near(f, element, format->bias);
+    case 4: return draw_near(f, element, tt_fz_between(f, -30, 66));
+    default:
+        if (tt_fz_may_flush(element))
+            return tt_float_bits(element, negative ? -1 : 1, TT_ROUND_ZERO);
+        return draw_near(f, element, tt_fz_between(f, -format->fraction_bits, 2) - format->bias);
+    }
+}
+
+static uint64_t draw_float(TtFuzzer *f, TtElement element, TtContents contents) {
+    const TtFormat *format = tt_format(element);
+    if (contents.kind == TT_FZ_POWERS)
+        return tt_round(element, (TtReal){.exponent = tt_fz_between(f, -1, 2), .significand = 1},
+                        TT_ROUND_ZERO);
+    if (contents.kind == TT_FZ_TINY && tt_fz_chance(f, 60))
+        return draw_near(f, element, tt_fz_between(f, 1 - format->fraction_bits, 3) - format->bias);
+    if (contents.kind != TT_FZ_ORDINARY && tt_fz_chance(f, 15))
+        return draw_special(f, element);
+    return draw_near(f, element, tt_fz_between(f, -3, 4));
+}
+
+uint64_t tt_fz_draw(TtFuzzer *f, TtElement element, TtContents contents) {
+    bool is_integer = tt_is_integer(element);
+    if (contents.kind != TT_FZ_WHOLE && contents.kind != TT_FZ_MARKER)
+        return is_integer ? tt_integer_wrap(element, draw_integer(f, element))
+                          : draw_float(f, element, contents);
+    int bound = (int)contents.bound;
+    int number = contents.kind == TT_FZ_MARKER ? 77 : tt_fz_between(f, -bound, bound);
+    return is_integer ? tt_integer_wrap(element, (uint64_t)number)
+                      : tt_float_bits(element, number, TT_ROUND_ZERO);
+}
+
+static TtFacts fill(TtFuzzer *f, TtBuffer *buffer, TtContents contents) {
+    TtFacts facts = {0};
+    for (size_t i = 0; i < buffer->count; i++) {
+        uint64_t bits = tt_fz_draw(f, buffer->element, contents);
+        tt_buffer_set(buffer, i, bits);
+        TtFacts own = tt_fz_facts_of(buffer->element, bits);
+        facts = i ? tt_fz_either(facts, own) : own;
+    }
+    return facts;
+}
+
+static TtFacts draw_constant(TtFuzzer *f, TtConstant *constant, TtElement element, size_t count,
+                             TtContents contents) {
+    TtBuffer values = {.element = element, .count = count};
+    values.data = TT_FZ_NEW(f, uint8_t, count * tt_format(element)->bytes);
+    *constant = (TtConstant){values.data, count};
+    return fill(f, &values, contents);
+}
+
+TtTerm *tt_fz_constant(TtFuzzer *f, const TtType *type, TtContents contents) {
+    size_t count = type->count <= 64 && tt_fz_chance(f, 50) ? type->count : 1;
+    TtTerm *term = tt_fz_emit(f, TT_OP_CONSTANT, type, NULL, NULL, NULL);
+    term->facts = draw_constant(f, &term->attributes->value, type->element, count, contents);
+    return term;
+}
+
+TtTerm *tt_fz_buffer(TtFuzzer *f, const char *stem, TtElement element, size_t count,
+                     TtContents contents) {
+    TtLaunch *launch = &f->sample->launch;
+    TtBuffer *buffer = tt_fz_need(f, tt_sample_add_buffer(f->sample, stem, element, count));
+    const TtType *type = tt_fz_pointers(f, element, &(TtType){0});
+    TtTerm *base = tt_fz_parameter(f, stem, type, tt_buffer_address(launch, launch->buffer_count - 1));
+    buffer->name = base->value->name;
+    base->facts = fill(f, buffer, contents);
+    return base;
+}
+
+TtTerm *tt_fz_global(TtFuzzer *f, TtElement element, size_t count, bool is_constant) {
+    TtModule *module = f->sample->module;
+    char name[32];
+    snprintf(name, sizeof name, "table%u", module->global_count);
+    TtGlobal *global = tt_fz_need(f, tt_module_add_global(module, name, strlen(name)));
+    global->type = tt_fz_row(f, element, count);
+    global->is_constant = is_constant && f->version >= TT_V13_3;
+    global->is_private = f->version >= TT_V13_3 && tt_fz_chance(f, 30);
+    global->alignment = tt_fz_chance(f, 30) ? 64 : 0;
+    const TtType *type = tt_fz_pointers(f, element, &(TtType){0});
+    TtTerm *base = tt_fz_emit(f, TT_OP_GET_GLOBAL, type, NULL, NULL, NULL);
+    base->attributes->string = (TtString){global->name, strlen(name)};
+    base->facts = draw_constant(f, &global->value, element, count, (TtContents){0});
+    return base;
+}

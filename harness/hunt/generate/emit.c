@@ -1,0 +1,190 @@
+// Types, ops and attributes, put into the module.
+#include <stdio.h>
+#include <string.h>
+
+#include "harness/hunt/generate/fuzzer.h"
+
+void *tt_fz_need(TtFuzzer *f, const void *pointer) {
+    if (!pointer)
+        longjmp(*f->out_of_memory, 1);
+    return (void *)pointer;
+}
+
+// ---- Types ----
+
+const TtType *tt_fz_type(TtFuzzer *f, const TtType *type) {
+    return tt_fz_need(f, tt_type_intern(&f->sample->module->types, type));
+}
+
+const TtType *tt_fz_like(TtFuzzer *f, TtElement element, const TtType *shaped) {
+    TtTypeTable *types = &f->sample->module->types;
+    return tt_fz_need(f, tt_type_tile(types, element, shaped->rank, shaped->shape));
+}
+
+const TtType *tt_fz_pointers(TtFuzzer *f, TtElement pointee, const TtType *shaped) {
+    TtTypeTable *types = &f->sample->module->types;
+    return tt_fz_need(f, tt_type_pointer_tile(types, pointee, shaped->rank, shaped->shape));
+}
+
+const TtType *tt_fz_scalar(TtFuzzer *f, TtElement element) {
+    return tt_fz_type(f, &(TtType){.element = element});
+}
+
+const TtType *tt_fz_row(TtFuzzer *f, TtElement element, size_t count) {
+    return tt_fz_type(f, &(TtType){.element = element, .rank = 1, .shape = {(int64_t)count}});
+}
+
+const TtType *tt_fz_token_type(TtFuzzer *f) {
+    return tt_fz_need(f, tt_type_token(&f->sample->module->types));
+}
+
+int tt_fz_log2(size_t count) {
+    return __builtin_ctzll(count);
+}
+
+// ---- Ops ----
+
+void tt_fz_add_many(TtTerms *operands, TtTerm *const *terms, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        operands->terms[operands->count++] = terms[i];
+    operands->sizes[operands->groups++] = count;
+}
+
+void tt_fz_add(TtTerms *operands, TtTerm *term) {
+    tt_fz_add_many(operands, &term, term != NULL);
+}
+
+TtOp *tt_fz_op(TtFuzzer *f, TtOpKind kind, uint32_t result_count, const TtTerms *operands) {
+    TtModule *module = f->sample->module;
+    TtOp *op = tt_fz_need(f, tt_op_new(module, kind, result_count));
+    TtValue *values[TT_FZ_MAX_OPERANDS] = {0};
+    for (uint32_t i = 0; i < operands->count; i++) {
+        TtTerm *term = operands->terms[i];
+        TtValue *parameters = f->sample->entry->body.arguments;
+        values[i] = term->parameter < 0 ? term->value : &parameters[term->parameter];
+        term->used = true;
+    }
+    if (!tt_op_set_operands(module, op, values, operands->count, operands->sizes))
+        tt_fz_need(f, NULL);
+    tt_region_append(f->scope.region, op);
+    return op;
+}
+
+TtTerm *tt_fz_term(TtFuzzer *f, TtValue *value, const TtType *type) {
+    TtTerm *term = TT_FZ_NEW(f, TtTerm, 1);
+    value->type = type;
+    *term = (TtTerm){.value = value,
+                     .type = type,
+                     .op = value->op,
+                     .attributes = value->op ? &value->op->attributes : NULL,
+                     .parameter = -1,
+                     .facts = tt_fz_pooled(type->element)};
+    return term;
+}
+
+TtTerm *tt_fz_result(TtFuzzer *f, TtOp *op, uint32_t index, const TtType *type) {
+    return tt_fz_term(f, &op->results[index], type);
+}
+
+TtTerm *tt_fz_emit(TtFuzzer *f, TtOpKind kind, const TtType *type, TtTerm *a, TtTerm *b,
+                   TtTerm *c) {
+    TtTerms operands = {0};
+    tt_fz_add(&operands, a);
+    tt_fz_add(&operands, b);
+    tt_fz_add(&operands, c);
+    return tt_fz_result(f, tt_fz_op(f, kind, 1, &operands), 0, type);
+}
+
+TtTerm *tt_fz_splat(TtFuzzer *f, const TtType *type, uint64_t bits) {
+    if (tt_is_integer(type->element))
+        bits = tt_integer_wrap(type->element, bits);
+    uint64_t *data = TT_FZ_NEW(f, uint64_t, 1);
+    tt_element_set(type->element, data, 0, bits);
+    TtTerm *term = tt_fz_emit(f, TT_OP_CONSTANT, type, NULL, NULL, NULL);
+    term->attributes->value = (TtConstant){data, 1};
+    term->facts = tt_fz_facts_of(type->element, bits);
+    return term;
+}
+
+TtTerm *tt_fz_number(TtFuzzer *f, const TtType *type, double value) {
+    return tt_fz_splat(f, type, tt_float_bits(type->element, value, TT_ROUND_NEAREST_EVEN));
+}
+
+TtTerm *tt_fz_binary(TtFuzzer *f, TtOpKind kind, TtTerm *a, TtTerm *b) {
+    return tt_fz_emit(f, kind, a->type, a, b, NULL);
+}
+
+TtTerm *tt_fz_with(TtFuzzer *f, TtOpKind kind, TtTerm *a, uint64_t bits) {
+    return tt_fz_binary(f, kind, a, tt_fz_splat(f, a->type, bits));
+}
+
+TtTerm *tt_fz_signed_with(TtFuzzer *f, TtOpKind kind, TtTerm *a, uint64_t bits) {
+    TtTerm *term = tt_fz_with(f, kind, a, bits);
+    term->attributes->is_signed = true;
+    return term;
+}
+
+TtTerm *tt_fz_compare(TtFuzzer *f, TtPredicate predicate, TtTerm *a, TtTerm *b) {
+    bool floats = tt_is_float(a->type->element);
+    const TtType *type = tt_fz_like(f, TT_I1, a->type);
+    TtTerm *term = tt_fz_emit(f, floats ? TT_OP_CMPF : TT_OP_CMPI, type, a, b, NULL);
+    term->attributes->predicate = predicate;
+    term->attributes->ordered = floats;
+    return term;
+}
+
+TtTerm *tt_fz_select(TtFuzzer *f, TtTerm *condition, TtTerm *a, TtTerm *b) {
+    TtTerm *term = tt_fz_emit(f, TT_OP_SELECT, a->type, condition, a, b);
+    term->facts = tt_fz_either(a->facts, b->facts);
+    return term;
+}
+
+TtTerm *tt_fz_parameter(TtFuzzer *f, const char *stem, const TtType *type, uint64_t bits) {
+    uint32_t index = f->sample->entry->body.argument_count;
+    char name[32];
+    snprintf(name, sizeof name, "%s%u", stem, index);
+    TtValue *value = tt_fz_need(f, tt_sample_add_parameter(f->sample, name, type, bits));
+    TtTerm *term = tt_fz_term(f, value, type);
+    term->parameter = (int)index;
+    term->facts = tt_fz_facts_of(type->element, bits);
+    return term;
+}
+
+// ---- Attributes ----
+
+// The values that an attribute takes at random. The steps see to those that carry a promise.
+static TtSet free_values(const TtOp *op, TtAttributeKind kind, TtSet roundings) {
+    switch (kind) {
+    case TT_ATTR_ROUNDING: return roundings;
+    case TT_ATTR_PREDICATE: return TT_SET(TT_GE + 1) - 1;
+    case TT_ATTR_FLUSH_TO_ZERO: return op->results[0].type->element == TT_F32 ? 3 : 0;
+    case TT_ATTR_PROPAGATE_NAN:
+    case TT_ATTR_SIGNEDNESS:
+    case TT_ATTR_SIGNEDNESS_LHS:
+    case TT_ATTR_SIGNEDNESS_RHS:
+    case TT_ATTR_ORDERING:
+    case TT_ATTR_REVERSE: return 3;
+    default: return 0;
+    }
+}
+
+void tt_fz_draw_attributes(TtFuzzer *f, TtOp *op, TtSet roundings) {
+    for (const TtAttributeUse *use = tt_op_info(op->kind)->attributes; use->kind; use++) {
+        TtSet values = free_values(op, use->kind, roundings);
+        if (values && use->since <= f->version)
+            tt_attribute_set(&op->attributes, use->kind, tt_fz_member(f, values));
+    }
+}
+
+void tt_fz_draw_hints(TtFuzzer *f, const TtHints **hints, const char *name, int low, int high) {
+    if (!tt_fz_chance(f, 6))
+        return;
+    TtHint *hint = TT_FZ_NEW(f, TtHint, 1);
+    TtHintGroup *group = TT_FZ_NEW(f, TtHintGroup, 1);
+    TtHints *all = TT_FZ_NEW(f, TtHints, 1);
+    uint64_t value = (uint64_t)tt_fz_between(f, low, high);
+    *hint = (TtHint){.name = name, .value = {low == 0 && high == 1 ? TT_I1 : TT_I32, value}};
+    *group = (TtHintGroup){"sm_100", hint, 1};
+    *all = (TtHints){group, 1};
+    *hints = all;
+}
