@@ -37,6 +37,7 @@ include gpu/device/sources.am
 include harness/case/sources.am
 include harness/diff/sources.am
 include harness/debug/sources.am
+include harness/hunt/sources.am
 include harness/command/sources.am
 include harness/selftest/sources.am
 include tests/arithmetic/sources.am

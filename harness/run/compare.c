@@ -1,5 +1,6 @@
 // Puts each side of a diff before the judge, and turns the verdicts into a status.
 #include <inttypes.h>
+#include <string.h>
 
 #include "harness/run/state.h"
 
@@ -34,6 +35,12 @@ static void record_verdict(TtRun *run, const TtComparison *comparison) {
     tt_report_set(report, list, "executor", "%s", comparison->executor);
     tt_report_set(report, list, "verdict", "%s", tt_verdict_name(comparison->verdict));
     tt_report_set(report, list, "summary", "%s", tt_text_string(&comparison->summary));
+    tt_report_set(report, list, "details", "%s", tt_text_string(&comparison->details));
+    if (comparison->cause)
+        tt_report_set(report, list, "cause", "%s",
+                      comparison->cause == TT_FREE_SUBNORMALS     ? "subnormals"
+                      : comparison->cause == TT_FREE_ATOMIC_ORDER ? "atomics"
+                                                                  : "subnormals and atomics");
     for (size_t i = 0; i < comparison->buffer_count; i++)
         if (comparison->buffers[i].diverging)
             record_divergence(run, comparison, &comparison->buffers[i]);
@@ -73,13 +80,15 @@ static bool compare_backends(Sides *sides) {
     TtRun *run = sides->run;
     TtBackendOptions options = tt_backend_options(run->job->session, run->job->options);
     const TtBackendInfo *backends;
+    const char *only = run->job->only_backend;
     size_t count;
     bool ok = tt_run_folder(run, options.dump_folder, &options.dump_folder) &&
               tt_run_folder(run, options.override_folder, &options.override_folder) &&
               tt_session_backends(run->job->session, &backends, &count, &run->error);
     for (size_t i = 0; ok && i < count; i++)
-        ok = take(sides, tt_diff_backend(sides->diff, &backends[i], &options, &sides->comparison,
-                                         &run->error));
+        if (!only || strcmp(only, tt_backend_name(backends[i].kind)) == 0)
+            ok = take(sides, tt_diff_backend(sides->diff, &backends[i], &options,
+                                             &sides->comparison, &run->error));
     return ok;
 }
 

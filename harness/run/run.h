@@ -23,6 +23,7 @@ typedef struct {
     const char *subfolder; // of --save, --against, --dump and --override
     // Words, quoted for a shell, that make the command repeat all of this, or only interpret it.
     const char *arguments, *debug_arguments;
+    const char *only_backend; // if not NULL, the session's other back ends do not run
     // Results to judge, as for tt_diff_buffers. The launch's own buffers are then left alone.
     const void *const *given;
 } TtJob;

@@ -146,7 +146,9 @@ def test_every_format_is_decoded(gdb, tmp_path):
         items = ", ".join(SPELLINGS.get(value, value) for value in values.split(", "))
         op = "unpack %packed : tile<1xi8> ->" if name == "i4" else f"constant <{name}: [{items}]> :"
         ops.append(f"%v{name} = {op} tile<2x{name}>")
-    (tmp_path / "k.tile").write_text("\n".join(["//! launch grid=1", "entry @k() {", *ops, "return", "}"]))
+    (tmp_path / "k.tile").write_text(
+        "\n".join(["//! launch grid=1", "entry @k() {", *ops, "return", "}"])
+    )
     commands = [f"break k.tile:{len(ops) + 3}", "run", *(f"print v{name}" for name in FORMATS)]
     output = gdb([tmp_path / "k.tile"], *commands, "call vbf16[0].set(2.5)", "p vbf16[0].value()")
     assert printed(output) == [*(f"{name}[2] {{{v}}}" for name, v in FORMATS.items()), "2.5"]

@@ -1,0 +1,34 @@
+// Runs a sample as the command would run a case, and names what went wrong.
+#ifndef TT_HUNT_ATTEMPT_H
+#define TT_HUNT_ATTEMPT_H
+
+#include "harness/hunt/sample.h"
+#include "harness/run/run.h"
+
+// What a sample is tried with. All of it is borrowed.
+typedef struct {
+    TiletestSession *session;
+    const TtOptions *options;
+    const char *path;      // for reports
+    const char *subfolder; // of --dump and --save, or NULL
+    const char *backend;   // if not NULL, the only one of the session's that runs
+} TtAttemptSetup;
+
+// A failure, in words that stay the same while its kernel is cut down.
+typedef struct {
+    char words[256];  // "cuda-emu diverged", "race at store_ptr_tko"
+    char backend[32]; // empty for a finding
+} TtFailure;
+
+// Returns the report, or NULL after an interrupt or a fault that is not the sample's.
+TiletestReport *tt_attempt(const TtAttemptSetup *setup, const TtSample *sample, TtError *error);
+// Gives the report's gravest failure: an error, a bad verdict, or else a warning. False if none.
+bool tt_attempt_failure(const TiletestReport *report, TtFailure *failure);
+bool tt_attempt_shows(const TiletestReport *report, const TtFailure *failure);
+
+// Writes the sample as one file, with the options and the command that show the failure, which may
+// be NULL.
+bool tt_attempt_save(const TtAttemptSetup *setup, const TtSample *sample, const TtFailure *failure,
+                     const char *path, TtError *error);
+
+#endif

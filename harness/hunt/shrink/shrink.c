@@ -1,0 +1,333 @@
+// Tries each kind of cut at each place, keeps those that work, and goes round until none does. A
+// back end takes far longer than anything else, so it sees only candidates that are valid, smaller,
+// new, and free of new undefined behaviour.
+#include "harness/hunt/shrink/shrink.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "harness/hunt/shrink/edit.h"
+#include "ir/base/map.h"
+#include "ir/base/random.h"
+#include "ir/verify/verify.h"
+
+enum { MOST_BLOCKS_TRIED = 32, MOST_LANES_SEEN = 1 << 16, NARROWING_PLACES = 8 };
+#define SPARE_SECONDS 0.5
+
+// Compared in this order.
+typedef struct {
+    uint64_t blocks, ops, bytes, characters;
+} Size;
+
+typedef struct {
+    TtAttemptSetup setup;
+    TtOptions options;
+    const TtFailure *failure;
+    TtShrinkProgress *progress;
+    void *context;
+    TtError *error;
+
+    TtSample *best;
+    Size size;
+    TtSeen *seen;
+    TtArena seen_arena;
+    unsigned known_faults; // a set of 1 << TtFindingKind: those of the first sample
+    double time_limit;
+    TtMap tried; // hashes of candidates
+    TtArena arena;
+    size_t attempts;
+    bool improved, failed;
+} Shrinker;
+
+// ---- Asking the interpreter ----
+
+static void see(Shrinker *shrinker, const TtBlock *block, const TtValue *value) {
+    const TtType *type = value->type;
+    if (type->kind != TT_TILE || type->count > MOST_LANES_SEEN)
+        return;
+    size_t size = tt_format(type->element)->bytes;
+    void **lanes = shrinker->seen[value->id].lanes;
+    for (int i = 0; i < 2 && !lanes[1]; i++)
+        lanes[i] =
+            tt_arena_copy(&shrinker->seen_arena, tt_block_tile(block, value), type->count, size);
+    if (lanes[1])
+        memcpy(lanes[1], tt_block_tile(block, value), type->count * size);
+}
+
+static void see_op(void *context, const TtBlock *block, const TtOp *op) {
+    for (uint32_t i = 0; i < op->result_count; i++)
+        see(context, block, &op->results[i]);
+    // A loop's arguments have changed by the time that it ends.
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        if (!op->operands[i]->op)
+            see(context, block, op->operands[i]);
+}
+
+// Adds the kinds of finding to `faults`. Returns false for an interrupt or a lack of memory.
+static bool interpret(Shrinker *shrinker, const TtSample *sample, bool strict,
+                      const TtObserver *observer, unsigned *faults, double *seconds) {
+    TtRunOptions options = tt_run_options(shrinker->setup.session, &shrinker->options);
+    options.strict = strict;
+    options.stop_at_nan = false;
+    options.observer = observer;
+    if (shrinker->time_limit > 0)
+        options.timeout = shrinker->time_limit;
+    TtLaunch copy;
+    TtRunResult result = {0};
+    if (!tt_launch_copy(&copy, &sample->launch, shrinker->error))
+        return false;
+    bool ok = tt_interpret(&copy, &options, &result, shrinker->error);
+    for (size_t i = 0; i < result.finding_count; i++)
+        *faults |= 1U << result.findings[i].kind;
+    *seconds = result.seconds;
+    tt_run_result_free(&result);
+    tt_launch_free_copy(&copy);
+    return ok;
+}
+
+// --strict stops at the first warning, which might hide another.
+static bool find_faults(Shrinker *shrinker, const TtSample *sample, unsigned *faults,
+                        double *seconds) {
+    double ignored;
+    *faults = 0;
+    return sample->is_bare ||
+           (interpret(shrinker, sample, true, NULL, faults, seconds) &&
+            (!*faults || interpret(shrinker, sample, false, NULL, faults, &ignored)));
+}
+
+static bool observe_best(Shrinker *shrinker) {
+    unsigned faults = 0;
+    double seconds;
+    tt_arena_free(&shrinker->seen_arena);
+    shrinker->seen = TT_NEW(&shrinker->seen_arena, TtSeen, shrinker->best->entry->value_count);
+    if (!shrinker->seen)
+        return tt_fail_memory(shrinker->error);
+    TtObserver observer = {.context = shrinker, .after_op = see_op};
+    return shrinker->best->is_bare ||
+           interpret(shrinker, shrinker->best, false, &observer, &faults, &seconds);
+}
+
+// ---- One candidate ----
+
+static bool measure(Shrinker *shrinker, const TtSample *sample, Size *size, uint64_t *hash) {
+    const TtLaunch *launch = &sample->launch;
+    TtText text = {0};
+    bool ok = tt_sample_write(&text, sample, (TtCaseNotes){0}, shrinker->error);
+    *size = (Size){.blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2],
+                   .ops = sample->entry->op_count,
+                   .characters = text.length};
+    for (size_t i = 0; i < launch->buffer_count; i++)
+        size->bytes += launch->buffers[i].bytes;
+    *hash = 0;
+    for (size_t i = 0; i < text.length; i++)
+        *hash = tt_random_at(*hash, (unsigned char)text.data[i]);
+    tt_text_free(&text);
+    return ok;
+}
+
+static bool is_smaller(Size a, Size b) {
+    return a.blocks != b.blocks ? a.blocks < b.blocks
+           : a.ops != b.ops     ? a.ops < b.ops
+           : a.bytes != b.bytes ? a.bytes < b.bytes
+                                : a.characters < b.characters;
+}
+
+static bool is_new(Shrinker *shrinker, uint64_t hash) {
+    if (tt_map_get(&shrinker->tried, &hash, sizeof hash))
+        return false;
+    void *key = tt_arena_copy(&shrinker->arena, &hash, 1, sizeof hash);
+    void **slot = key ? tt_map_put(&shrinker->tried, key, sizeof hash) : NULL;
+    if (slot)
+        *slot = key;
+    return true;
+}
+
+static bool still_fails(Shrinker *shrinker, const TtSample *candidate) {
+    unsigned faults;
+    double seconds;
+    TiletestReport *report = NULL;
+    if (find_faults(shrinker, candidate, &faults, &seconds)) {
+        if (faults & ~shrinker->known_faults)
+            return false;
+        shrinker->attempts++;
+        report = tt_attempt(&shrinker->setup, candidate, shrinker->error);
+    }
+    // A cut may make a launch that needs too much memory, say.
+    shrinker->failed = !report && shrinker->error->status != TT_BAD_INPUT;
+    bool shows = report && tt_attempt_shows(report, shrinker->failure);
+    tiletest_report_free(report);
+    return shows;
+}
+
+static bool copy_of(Shrinker *shrinker, const TtSample *sample, TtSample *copy) {
+    bool locations = shrinker->options.lineinfo || shrinker->options.device_debug;
+    shrinker->failed = !tt_sample_copy(
+        copy, &sample->launch, sample->is_bare ? NULL : sample->names, locations, shrinker->error);
+    return !shrinker->failed;
+}
+
+typedef struct {
+    const bool *idle;
+    const TtOp **ops;
+    size_t count;
+} IdleList;
+
+static bool list_idle(void *context, TtOp *op) {
+    IdleList *list = context;
+    if (list->idle[op->id])
+        list->ops[list->count++] = op;
+    return true;
+}
+
+// Ops that were unused before the cut stay, since the failure may lie in one of them.
+static bool apply(TtEditor *editor, TtEdit *edit, uint32_t place, uint32_t way) {
+    TtSample *sample = editor->sample;
+    bool *idle = TT_NEW(&sample->module->arena, bool, sample->entry->op_count);
+    IdleList spared = {
+        idle, TT_NEW(&sample->module->arena, const TtOp *, (size_t)sample->entry->op_count + 1), 0};
+    if (!idle || !spared.ops)
+        return false;
+    tt_find_idle_ops(sample, idle);
+    tt_region_walk(&sample->entry->body, list_idle, &spared);
+    if (!edit(editor, place, way) || (editor->sweeps && !tt_sweep(sample, spared.ops)))
+        return false;
+    tt_entry_number(sample->entry);
+    TtError ignored;
+    return tt_verify(sample->module, &ignored);
+}
+
+static bool try_cut(Shrinker *shrinker, TtEdit *edit, uint32_t place, uint32_t way, bool sweeps) {
+    TtSample edited, candidate = {0};
+    if (atomic_load(&shrinker->setup.session->interrupted))
+        shrinker->failed = !tt_fail(shrinker->error, TT_INTERRUPTED, "interrupted");
+    if (shrinker->failed || !copy_of(shrinker, shrinker->best, &edited))
+        return false;
+    Size size;
+    uint64_t hash;
+    bool kept = apply(&(TtEditor){&edited, shrinker->seen, sweeps}, edit, place, way) &&
+                measure(shrinker, &edited, &size, &hash) && is_smaller(size, shrinker->size) &&
+                is_new(shrinker, hash) && copy_of(shrinker, &edited, &candidate) &&
+                still_fails(shrinker, &candidate);
+    tt_sample_free(&edited);
+    tt_sample_free(kept ? shrinker->best : &candidate);
+    if (!kept)
+        return false;
+    *shrinker->best = candidate;
+    shrinker->improved = true;
+    shrinker->failed =
+        !measure(shrinker, shrinker->best, &shrinker->size, &hash) ||
+        (shrinker->progress && !shrinker->progress(shrinker->context, shrinker->best,
+                                                   shrinker->attempts, shrinker->error)) ||
+        !observe_best(shrinker);
+    return true;
+}
+
+// ---- Passes ----
+
+static bool try_ways(Shrinker *shrinker, TtEdit *edit, uint32_t place, uint32_t ways) {
+    for (uint32_t way = 0; way < ways; way++)
+        if (try_cut(shrinker, edit, place, way, true))
+            return true;
+    return false;
+}
+
+static void cut_grid(Shrinker *shrinker) {
+    uint64_t blocks = shrinker->size.blocks < UINT32_MAX ? shrinker->size.blocks : UINT32_MAX;
+    uint64_t tries = blocks < MOST_BLOCKS_TRIED ? blocks : MOST_BLOCKS_TRIED;
+    for (uint64_t i = 0; i < tries && shrinker->size.blocks > 1; i++)
+        try_ways(shrinker, tt_edit_one_block, (uint32_t)(i * (blocks - 1) / (tries - 1)), 1);
+    for (uint32_t axis = 0; axis < 3; axis++)
+        while (try_ways(shrinker, tt_edit_halve_grid, axis, 2))
+            continue;
+}
+
+// From the last op to the first, so that a cut leaves the ids of the ops to come as they are.
+static void cut_each_op(Shrinker *shrinker, TtEdit *edit, uint32_t ways) {
+    for (uint32_t id = shrinker->best->entry->op_count; id-- > 0 && !shrinker->failed;) {
+        uint32_t before = shrinker->best->entry->op_count;
+        if (id >= before)
+            continue;
+        if (try_ways(shrinker, edit, id, ways)) {
+            uint32_t after = shrinker->best->entry->op_count,
+                     gone = before > after ? before - after : 0;
+            id -= gone > 1 && gone - 1 < id ? gone - 1 : 0; // the rest were probably its operands
+        } else if (edit == tt_edit_replace && !shrinker->failure->backend[0]) {
+            try_cut(shrinker, edit, id, 0, false); // a finding may be in what that would sweep away
+        }
+    }
+}
+
+// Bisects for the earliest op whose result is wrong.
+static void expose(Shrinker *shrinker) {
+    for (uint32_t step = shrinker->best->entry->op_count / 2; step > 0; step /= 2)
+        for (uint32_t id = step; id < shrinker->best->entry->op_count; id += step)
+            if (try_ways(shrinker, tt_edit_expose, id, 2))
+                break;
+}
+
+static void cut_data(Shrinker *shrinker) {
+    const TtSample *best = shrinker->best;
+    for (uint32_t place = 0; place < NARROWING_PLACES; place++)
+        if (try_ways(shrinker, tt_edit_narrow_tiles, place, 1))
+            break;
+    for (uint32_t i = 0; !best->is_bare && i < best->entry->body.argument_count; i++)
+        while (try_ways(shrinker, tt_edit_halve_scalar, i, 1))
+            continue;
+    for (uint32_t i = 0; i < best->launch.buffer_count; i++) {
+        while (try_ways(shrinker, tt_edit_halve_buffer, i, 4))
+            continue;
+        for (uint32_t part = 0; part < TT_ZEROING_WAYS; part++)
+            try_cut(shrinker, tt_edit_zero_buffer, i, part, true);
+    }
+    for (uint32_t id = 0; id < best->entry->op_count; id++)
+        for (uint32_t part = 0; part < TT_ZEROING_WAYS / 2; part++)
+            try_cut(shrinker, tt_edit_zero_constant, id, part, true);
+}
+
+static void go_round(Shrinker *shrinker) {
+    do {
+        shrinker->improved = false;
+        cut_grid(shrinker);
+        cut_each_op(shrinker, tt_edit_unwrap, TT_UNWRAP_WAYS);
+        if (shrinker->failure->backend[0] && !shrinker->options.compile_only)
+            expose(shrinker);
+        cut_each_op(shrinker, tt_edit_drop_carried, TT_MOST_CARRIED);
+        cut_each_op(shrinker, tt_edit_replace, TT_REPLACE_WAYS);
+        try_ways(shrinker, tt_edit_drop_hints, 0, 1);
+        try_ways(shrinker, tt_edit_drop_unused_inputs, 0, 1);
+        if (!shrinker->improved)
+            cut_data(shrinker);
+    } while (shrinker->improved && !shrinker->failed);
+}
+
+bool tt_shrink(const TtAttemptSetup *setup, const TtFailure *failure, TtSample *sample,
+               TtShrinkProgress *progress, void *context, TtError *error) {
+    Shrinker shrinker = {.setup = *setup,
+                         .options = *setup->options,
+                         .failure = failure,
+                         .progress = progress,
+                         .context = context,
+                         .error = error,
+                         .best = sample};
+    TtOptions *options = &shrinker.options;
+    options->save = options->dump = options->gputrace = NULL;
+    options->locate = options->trace = options->debug = options->explain = false;
+    memset(options->block, 0, sizeof options->block);
+    shrinker.setup.options = options;
+    shrinker.setup.backend = failure->backend;
+    uint64_t hash;
+    double seconds = 0;
+    bool ok = measure(&shrinker, sample, &shrinker.size, &hash) &&
+              find_faults(&shrinker, sample, &shrinker.known_faults, &seconds);
+    // A cut can make a loop endless. If the first sample hung, its own limit has to stay.
+    if (!(shrinker.known_faults & 1U << TT_FINDING_HANG) || seconds < SPARE_SECONDS)
+        shrinker.time_limit = SPARE_SECONDS + 10 * seconds;
+    if (ok && observe_best(&shrinker))
+        go_round(&shrinker);
+    else
+        shrinker.failed = true;
+    tt_map_free(&shrinker.tried);
+    tt_arena_free(&shrinker.arena);
+    tt_arena_free(&shrinker.seen_arena);
+    return !shrinker.failed;
+}
