@@ -125,9 +125,10 @@ typedef struct {
     TtArch arch;
     TtVectorPath path;
     bool strict, stop_at_nan;
-    int threads;       // blocks run side by side only where that changes nothing
-    double timeout;    // in seconds; 0 is none
-    size_t max_memory; // for tiles and bookkeeping, in bytes; 0 is no limit
+    bool allow_outside_tiles; // a tile wholly outside its view is treated as one partly outside is
+    int threads;              // blocks run side by side only where that changes nothing
+    double timeout;           // in seconds; 0 is none
+    size_t max_memory;        // for tiles and bookkeeping, in bytes; 0 is no limit
     const atomic_bool *interrupted;
     TtVariation variation;
     const TtObserver *observer;

@@ -111,6 +111,7 @@ bool tt_attempt_shows(const TiletestReport *report, const TtFailure *failure) {
 // Those of the options that bear on what a launch gives, wherever they were set.
 static TtOptions lasting_options(const TtOptions *options) {
     static const TtOptionId kept[] = {TT_OPTION_seed,
+                                      TT_OPTION_allow_outside_tiles,
                                       TT_OPTION_arch,
                                       TT_OPTION_strict,
                                       TT_OPTION_stop_at_nan,

@@ -76,6 +76,7 @@ TtRunOptions tt_run_options(const TiletestSession *session, const TtOptions *opt
     TtRunOptions run = {
         .strict = options->strict,
         .stop_at_nan = options->stop_at_nan,
+        .allow_outside_tiles = options->allow_outside_tiles,
         .threads = session->threads,
         .timeout = options->origin[TT_OPTION_timeout] ? options->timeout : TT_DEFAULT_TIMEOUT,
         .max_memory = options->max_memory,

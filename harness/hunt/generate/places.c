@@ -135,10 +135,11 @@ static void lay_out_strides(TtFuzzer *f, Layout *layout) {
 
 static Layout lay_out(TtFuzzer *f, const TtPlaceNeeds *needs, TtTypeKind kind) {
     const TtType *type = needs->type;
-    Layout layout = {.tensor = {.kind = TT_TENSOR_VIEW, .element = type->element, .rank = type->rank},
-                     .view = *type,
-                     .block_axis = -1,
-                     .extent = type->count};
+    Layout layout = {
+        .tensor = {.kind = TT_TENSOR_VIEW, .element = type->element, .rank = type->rank},
+        .view = *type,
+        .block_axis = -1,
+        .extent = type->count};
     layout.view.kind = kind;
     int64_t order[TT_FZ_MAX_RANK] = {0, 1, 2, 3};
     if (kind != TT_GATHER_SCATTER_VIEW && !tt_is_nibble(type->element) && tt_fz_chance(f, 25))
@@ -198,6 +199,14 @@ static TtTerm *make_rows(TtFuzzer *f, const Layout *layout, int axis) {
     return tt_fz_binary(f, TT_OP_ADDI, start, tt_fz_shuffled(f, type));
 }
 
+// Unlike tt_fz_convert, this keeps the number.
+static TtTerm *block_as(TtFuzzer *f, TtElement element) {
+    if (element == TT_I32)
+        return f->block;
+    TtOpKind kind = element == TT_I64 ? TT_OP_EXTI : TT_OP_TRUNCI;
+    return tt_fz_emit(f, kind, tt_fz_scalar(f, element), f->block, NULL, NULL);
+}
+
 static void make_indices(TtFuzzer *f, const Layout *layout, TtPlace *place) {
     const TtType *view = &layout->view;
     TtElement element = tt_fz_chance(f, 85) ? TT_I32 : tt_fz_element(f, TT_FZ_WIDE_INTEGERS);
@@ -209,7 +218,7 @@ static void make_indices(TtFuzzer *f, const Layout *layout, TtPlace *place) {
         else if (layout->tiles[axis] == 1)
             *index = zero = zero ? zero : tt_fz_splat(f, tt_fz_scalar(f, element), 0);
         else if (axis == layout->block_axis)
-            *index = tt_fz_convert(f, f->block, element);
+            *index = block_as(f, element);
         else
             *index = tt_fz_index(f, tt_fz_scalar(f, element), (uint32_t)layout->tiles[axis]);
     }
@@ -222,7 +231,8 @@ TtPlace tt_fz_view_place(TtFuzzer *f, const TtPlaceNeeds *needs, TtTypeKind kind
     TtTerm *base = tt_fz_buffer(f, needs->stem, element, layout.extent, needs->contents);
     place.facts = base->facts;
     if (needs->wants_padding && (layout.is_ragged || tt_fz_chance(f, 15))) {
-        bool is_free = needs->contents.kind == TT_FZ_USUAL && (TT_SET(element) & TT_FZ_BASIC_FLOATS);
+        bool is_free =
+            needs->contents.kind == TT_FZ_USUAL && (TT_SET(element) & TT_FZ_BASIC_FLOATS);
         layout.view.padding =
             is_free ? (TtPadding)tt_fz_between(f, TT_PAD_ZERO, TT_PAD_NEG_INF) : TT_PAD_ZERO;
         place.facts.may_be_nan |= layout.view.padding == TT_PAD_NAN;

@@ -70,7 +70,8 @@ static bool refuse_index(const TtBox *box, int axis, uint64_t index) {
            tt_integer_signed(element, index), axis, tt_index_space(view, tensor_of(box), axis));
     TT_SAY(finding->hint,
            "indices count tiles, here %" PRIu64 " elements apart in an extent of %" PRIu64
-           "; padding covers only a tile that is partly inside",
+           "; padding covers only a tile that is partly inside, unless "
+           "--allow-outside-tiles is given",
            tt_view_pitch(view, axis), box->axes[axis].size);
     return false;
 }
@@ -120,7 +121,8 @@ static bool place_axis(TtBox *box, int axis, Extent *extent) {
     uint64_t index = tt_scalar(box->access.block, box->access.plan->indices[axis]);
     bool outside = __builtin_mul_overflow(index, tt_view_pitch(view, axis), &along->start) ||
                    along->start >= along->size;
-    if (outside && view->kind != TT_GATHER_SCATTER_VIEW)
+    if (outside && view->kind != TT_GATHER_SCATTER_VIEW &&
+        !box->access.block->run->options->allow_outside_tiles)
         return refuse_index(box, axis, index);
     uint64_t left = outside ? 0 : along->size - along->start;
     along->count =

@@ -15,7 +15,7 @@ import torch.utils._device
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 
-from tiletest._torch import graph
+from tiletest._torch import graph, numerics
 
 Tensor: Any = torch.Tensor
 Function = Callable[..., Any]
@@ -108,7 +108,9 @@ def _call(function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
         kwargs["device"] = _CPU
     if kwargs.get("pin_memory"):
         kwargs["pin_memory"] = False
-    result = function(*args, **kwargs)
+    by_position = not kwargs.keys() & {"input", "other", "mat2"}
+    replacement = numerics.REPLACEMENTS.get(function) if on_cuda and by_position else None
+    result = replacement(function, *args, **kwargs) if replacement else function(*args, **kwargs)
     if device is not None and args and function in (torch.as_tensor, torch.asarray):
         return _placed(result, args[0], on_cuda)
     if on_cuda:
