@@ -85,8 +85,8 @@ typedef struct {
         TtVersion bytecode;      // the newest that tileiras reads and we write
         int sm, driver;          // 90 for sm_90, and 13000 for CUDA 13.0
         int nvrtc_sm;            // the newest that NVRTC knows, and no newer than the device
-        size_t group_memory, most_barriers;
-        bool no_f64, no_64_bit_atomics, inexact_division;
+        size_t group_memory;
+        bool no_f64, no_64_bit_atomics, inexact_division, fragile_barriers;
         bool has_own_backend; // an OpenCL device that `cuda` or `metal` reaches too
         bool reports_faults;  // whatever the runtime says is a fault, as with Oclgrind
     } facts;

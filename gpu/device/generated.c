@@ -17,7 +17,7 @@ static bool write_source(TtRun *run, TtKernel *kernel) {
     const TtBackendInfo *backend = run->backend;
     TtDialect dialect = dialect_of(backend->kind);
     TtGenerateOptions limits = {.group_memory = backend->facts.group_memory,
-                                .most_barriers = backend->facts.most_barriers,
+                                .fragile_barriers = backend->facts.fragile_barriers,
                                 .no_f64 = backend->facts.no_f64,
                                 .no_64_bit_atomics = backend->facts.no_64_bit_atomics};
     if (!tt_dump_module(run, run->launch->module) ||

@@ -9,6 +9,7 @@
 #include "ir/core/launch.h"
 
 enum { MAX_THREADS = 64, DEFAULT_GROUP_MEMORY = 32768, MAX_PRIVATE_BYTES = 65536 };
+enum { MOST_FRAGILE_BARRIERS = 16 };
 
 static void write_body(TtEmitter *emitter, const TtEntry *entry, TtText *out) {
     TtEmitScope scope = {.out = out, .indent = 1, .lane = "i"};
@@ -89,8 +90,13 @@ static void write_source(TtKernel *kernel, const TtEmitter *emitter, const TtTex
     tt_text_free(&text);
 }
 
-static bool run_passes(TtEmitter *emitter, const TtEntry *entry, size_t limit, size_t most_barriers,
-                       TtText *body, TtError *error) {
+static bool is_no_branch(void *context, TtOp *op) {
+    (void)context;
+    return op->kind != TT_OP_IF;
+}
+
+static bool run_passes(TtEmitter *emitter, const TtEntry *entry, size_t limit,
+                       bool fragile_barriers, TtText *body, TtError *error) {
     TtKernel *kernel = emitter->survey->kernel;
     emitter->places = TT_NEW(&emitter->arena, TtPlace *, entry->value_count);
     emitter->loop_has_steps = TT_NEW(&emitter->arena, bool, entry->op_count);
@@ -104,12 +110,12 @@ static bool run_passes(TtEmitter *emitter, const TtEntry *entry, size_t limit, s
     write_body(emitter, entry, body);
     kernel->threads =
         emitter->widest_step < MAX_THREADS ? (uint32_t)emitter->widest_step : MAX_THREADS;
-    if (most_barriers && emitter->barriers > most_barriers && kernel->threads > 1) {
+    bool branches = !tt_region_walk(&entry->body, is_no_branch, NULL);
+    if (fragile_barriers && emitter->barriers > (branches ? 0 : MOST_FRAGILE_BARRIERS) &&
+        kernel->threads > 1) {
         kernel->threads = 1;
-        tt_text_printf(&kernel->explanation,
-                       "one thread does all the work, because this device's compiler can take "
-                       "minutes over more than %zu barriers\n",
-                       most_barriers);
+        tt_text_puts(&kernel->explanation, "one thread does all the work, because this device's "
+                                           "compiler cannot be trusted with these barriers\n");
     }
     write_source(kernel, emitter, body);
     tt_explain_kernel(kernel, emitter, limit);
@@ -131,7 +137,7 @@ bool tt_generate(const TtModule *module, const TtEntry *entry, TtDialect dialect
         .module = module, .survey = &survey, .workspaces = entry->value_count, .widest_step = 1};
     TtText body = {0};
     bool ok = tt_survey(module, entry, options, &emitter.arena, &survey, error) &&
-              run_passes(&emitter, entry, limit, options->most_barriers, &body, error);
+              run_passes(&emitter, entry, limit, options->fragile_barriers, &body, error);
     tt_text_free(&body);
     tt_text_free(&emitter.tables);
     free(emitter.accesses);

@@ -21,8 +21,8 @@ typedef struct {
     size_t group_memory; // bytes of threadgroup memory that tiles may take: 32 KB at most, and if 0
     // What an OpenCL device lacks. Metal always lacks both, and CUDA neither.
     bool no_f64, no_64_bit_atomics;
-    // A kernel with more barriers than this gets one thread for each block instead. 0 is no limit.
-    size_t most_barriers;
+    // A kernel that has barriers beside an `if`, or many of them, gets one thread for each block.
+    bool fragile_barriers;
 } TtGenerateOptions;
 
 typedef struct {

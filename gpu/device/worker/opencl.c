@@ -157,8 +157,8 @@ bool tt_opencl_probe(TtWorker *worker) {
     found->facts.inexact_division = !(device_number(&cl, cl.device, TT_CL_DEVICE_SINGLE_FP_CONFIG) &
                                       TT_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
     found->facts.has_own_backend = cl.rank == GPU_WITH_OWN_BACKEND;
-    // PoCL copies the code after each barrier under a condition, which takes exponential time.
-    found->facts.most_barriers = strstr(version, "PoCL") ? MOST_BARRIERS_ON_POCL : 0;
+    // PoCL 3.1 miscompiles some barriers under a branch, and takes exponential time over many.
+    found->facts.fragile_barriers = strstr(version, "PoCL") != NULL;
     found->facts.reports_faults = strstr(name, "Oclgrind") != NULL;
     return true;
 }
