@@ -31,7 +31,7 @@ def test_a_seed_gives_the_kernels_that_it_always_gave(tiletest, tmp_path):
     """The digest pins version 1 of the generator."""
     tiletest("--fuzz", 200, "--seed", 7, "--no-diff", "--keep-all", "-o", tmp_path, "-j2")
     texts = b"".join((tmp_path / f"passed/kernel-7-{n}.tile").read_bytes() for n in range(200))
-    assert hashlib.sha256(texts).hexdigest()[:16] == "DIGEST"
+    assert hashlib.sha256(texts).hexdigest()[:16] == "85aab0f69bf6c4ca"
     assert tiletest(tmp_path).stdout.endswith("\n200 passed\n")
 
 

@@ -16,7 +16,7 @@ def ops_left(result):
 
 
 def test_a_miscompile_in_attention(tiletest, shared, tmp_path):
-    env, small = miscompiling(tmp_path, "exp2f(", "expf("), tmp_path / "small.tile"
+    env, small = miscompiling(tmp_path, "TT_MATHS(exp2)", "TT_MATHS(exp)"), tmp_path / "small.tile"
     case = shared / "cases/attention_causal/kernel.tile"
     assert ops_left(tiletest("--shrink", case, EMULATION, "-o", small, env=env)) <= 15
     assert "= exp2 " in small.read_text()
@@ -49,7 +49,7 @@ def test_a_finding(tiletest, root, tmp_path, name):
 
 
 def test_an_interrupt_keeps_the_best_so_far(tiletest, build, root, tmp_path):
-    env, small = miscompiling(tmp_path, "expf(", "exp2f("), tmp_path / "small.tile"
+    env, small = miscompiling(tmp_path, "TT_MATHS(exp)", "TT_MATHS(exp2)"), tmp_path / "small.tile"
     command = [build / "tiletest", "--shrink", root / "corpus/softmax.tile", EMULATION, "-o", small]
     with subprocess.Popen(
         command,

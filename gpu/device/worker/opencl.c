@@ -11,12 +11,7 @@
 
 #define INSTALL_HINT "install your GPU's OpenCL driver, or PoCL for the CPU (pocl-opencl-icd)"
 
-enum {
-    MAX_PLATFORMS = 16,
-    MAX_DEVICES = 64,
-    USUAL_GROUP_MEMORY = 32768,
-    MOST_BARRIERS_ON_POCL = 16
-};
+enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, USUAL_GROUP_MEMORY = 32768 };
 
 // In the order that --device counts them.
 typedef enum { OTHER_GPU, GPU_WITH_OWN_BACKEND, NOT_A_GPU, RANK_COUNT } Rank;

@@ -251,8 +251,8 @@ static void cut_each_op(Shrinker *shrinker, TtEdit *edit, uint32_t ways) {
             uint32_t after = shrinker->best->entry->op_count,
                      gone = before > after ? before - after : 0;
             id -= gone > 1 && gone - 1 < id ? gone - 1 : 0; // the rest were probably its operands
-        } else if (edit == tt_edit_replace && !shrinker->failure->backend[0]) {
-            try_cut(shrinker, edit, id, 0, false); // a finding may be in what that would sweep away
+        } else if (edit == tt_edit_replace && !strstr(shrinker->failure->words, " diverged")) {
+            try_cut(shrinker, edit, id, 0, false); // the fault may be in what that would sweep away
         }
     }
 }
