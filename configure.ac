@@ -55,9 +55,12 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
-# clang warns of each `omp simd` loop that stays scalar, as all do under a sanitizer.
-AC_COMPILE_IFELSE([AC_LANG_PROGRAM([], [[return __clang__;]])], [QUIET_CFLAGS=-Wno-pass-failed])
+# clang warns of each `omp simd` loop that stays scalar, as all do under a sanitizer. gcc has to be
+# told to vectorise and unroll at -O2.
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([], [[return __clang__;]])], [QUIET_CFLAGS=-Wno-pass-failed],
+  [LOOP_CFLAGS="-ftree-vectorize -fvect-cost-model=dynamic -funroll-loops --param=max-unroll-times=4"])
 AC_SUBST([QUIET_CFLAGS])
+AC_SUBST([LOOP_CFLAGS])
 
 # Position-independent code may otherwise not inline a function that other files can call.
 AC_COMPILE_IFELSE([AC_LANG_PROGRAM([], [[return __ELF__;]])], [PIC_CFLAGS=-fno-semantic-interposition])

@@ -10,6 +10,7 @@
 
 #include "interp/check/finding.h"
 #include "interp/check/order.h"
+#include "interp/ops/move/copy.h"
 
 // Entries are numbered from 1 in order of time, and each link skips to an earlier one, or 0.
 typedef struct {
@@ -25,7 +26,7 @@ typedef struct {
     TtEffect effect;
 } Transition;
 
-enum { REMEMBERED_TRANSITIONS = 256 };
+enum { REMEMBERED_TRANSITIONS = 256, SHORT_SPAN = 16 };
 
 struct TtRaces {
     TtOrder order;
@@ -126,6 +127,8 @@ void tt_shadow_clear(TtAllocation *allocation) {
 
 static bool refine(TtBlock *block, uint32_t **cells, size_t count, int by) {
     uint32_t *fine = tt_block_alloc(block, count, sizeof *fine);
+    if (fine)
+        tt_prefer_huge_pages(fine, count * sizeof *fine);
     for (size_t i = 0; fine && *cells && i < count; i++)
         fine[i] = (*cells)[i >> by];
     free(*cells);
@@ -284,10 +287,37 @@ bool tt_race_touch(TtBlock *block, TtAllocation *allocation, uint64_t place, siz
         uint32_t after = advance(block, races, &touch, before);
         if (!after)
             return false;
+        // Most spans have one history throughout.
+        if (i == 0 && end > SHORT_SPAN &&
+            memcmp(histories, histories + 1, (end - 1) * sizeof before) == 0) {
+            tt_fill(block->run->simd, histories, after, sizeof after, end);
+            break;
+        }
         for (; i < end && histories[i] == before; i++)
             histories[i] = after;
     }
     return true;
+}
+
+bool tt_race_update_lanes(TtBlock *block, TtAllocation *allocation, const TtPointerLanes *lanes) {
+    const TtRaces *races = block->run->races;
+    const TtShadow *shadow = &allocation->shadow;
+    const uint64_t *addresses = lanes->places;
+    size_t first_new = races->count; // entries from here on are this access's own
+    for (size_t lane = 0; allocation->shadowed && lane < lanes->count; lane++) {
+        if (lanes->mask && !lanes->mask[lane])
+            continue;
+        uint64_t place = 2 * (addresses[lane] - allocation->base);
+        bool repeats = shadow->histories && shadow->shift == races->element_shift &&
+                       shadow->histories[place >> shadow->shift] >= first_new;
+        if (!repeats && !tt_race_touch(block, allocation, place, 1, lane, TT_UPDATES))
+            return false;
+    }
+    return true;
+}
+
+bool tt_race_may_release(const TtBlock *block, const TtAllocation *allocation) {
+    return allocation->shadow.releases || has_order(block->run->races->op, TT_RELEASE);
 }
 
 bool tt_race_release(TtBlock *block, TtAllocation *allocation, uint64_t place, TtEffect effect) {

@@ -33,6 +33,10 @@ typedef enum { TT_READS = 1, TT_WRITES = 2, TT_UPDATES = TT_READS | TT_WRITES } 
 // `count` neighbouring elements, which belong to the lanes from `lane` on.
 bool tt_race_touch(TtBlock *block, TtAllocation *allocation, uint64_t place, size_t count,
                    size_t lane, TtEffect effect);
+// tt_race_touch for each active lane of an update. Its places are addresses in the allocation.
+bool tt_race_update_lanes(TtBlock *block, TtAllocation *allocation, const TtPointerLanes *lanes);
+// Whether tt_race_release has anything to do for the current access.
+bool tt_race_may_release(const TtBlock *block, const TtAllocation *allocation);
 bool tt_race_release(TtBlock *block, TtAllocation *allocation, uint64_t place, TtEffect effect);
 
 #endif

@@ -23,6 +23,11 @@ void tt_plan_same_bytes(TtPlanner *planner, const TtOp *op);
 // A scalar from outside a reduce or scan body, repeated for each lane that the body runs on.
 TtSlot *tt_plan_widen(TtPlanner *planner, const TtValue *value, TtSlot *slot);
 
+// Whether the op is an `offset` that is left to the memory ops which use it. See memory/indexed.h.
+bool tt_puts_off_offset(const TtPlanner *planner, const TtOp *op);
+// The other factor, if the op multiplies integers by a constant 1. Otherwise NULL.
+const TtValue *tt_times_one(const TtOp *op);
+
 // Copies each input to the output beside it, marks included.
 const TtStep *tt_run_copies(TtBlock *block, const TtStep *step);
 const TtStep *tt_run_nothing(TtBlock *block, const TtStep *step);

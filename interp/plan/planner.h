@@ -19,6 +19,12 @@ typedef struct {
 } TtStepList;
 
 typedef struct {
+    uint32_t count;
+    uint32_t as_pointers; // how many of them are a memory op's pointers
+    bool put_off;         // the value is an `offset` that each of those computes if it has to
+} TtUses;
+
+typedef struct {
     TtProgram *program;
     const TtLaunch *launch;
     const TtRunOptions *options;
@@ -37,7 +43,7 @@ typedef struct {
     TtRepeat *repeat;          // the innermost that is still open
     TtRepeat **outlives;       // by slot id: the outermost repeat that takes it from outside
     size_t outlives_capacity;
-    bool *is_used;   // by value id
+    TtUses *uses;    // by value id
     bool *is_stride; // by value id: it ends up as a stride of a tensor view
     jmp_buf out_of_memory;
 } TtPlanner;

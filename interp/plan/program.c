@@ -44,7 +44,10 @@ void tt_plan_region(TtPlanner *planner, const TtRegion *region) {
     for (const TtOp *op = region->first; op; op = op->next) {
         planner->unstarted = op;
         planner->hoisting = is_invariant(planner, op);
-        plan_op(planner, op);
+        if (tt_puts_off_offset(planner, op))
+            planner->uses[op->results[0].id].put_off = true;
+        else
+            plan_op(planner, op);
         planner->hoisting = false;
         const TtOpInfo *info = tt_op_info(op->kind);
         if (planner->style == TT_PLAN_LITERAL && info->op_class != TT_CLASS_TERMINATOR) {
@@ -64,7 +67,9 @@ void tt_plan_region(TtPlanner *planner, const TtRegion *region) {
 static bool note_uses(void *context, TtOp *op) {
     TtPlanner *planner = context;
     for (uint32_t i = 0; i < op->operand_count; i++)
-        planner->is_used[op->operands[i]->id] = true;
+        planner->uses[op->operands[i]->id].count++;
+    if (tt_op_info(op->kind)->op_class == TT_CLASS_MEMORY && !tt_op_operand(op, "view"))
+        planner->uses[op->operands[0]->id].as_pointers++;
     TtOperands strides = tt_op_operands(op, "dynamicStrides");
     for (uint32_t i = 0; i < strides.count; i++) {
         const TtValue *value = strides.values[i];
@@ -100,7 +105,7 @@ static bool plan_entry(TtPlanner *planner) {
     TtProgram *program = planner->program;
     program->slot_of = TT_PLAN_NEW(planner, TtSlot *, entry->value_count);
     planner->is_stride = TT_PLAN_NEW(planner, bool, entry->value_count);
-    planner->is_used = TT_PLAN_NEW(planner, bool, entry->value_count);
+    planner->uses = TT_PLAN_NEW(planner, TtUses, entry->value_count);
     tt_region_walk(&entry->body, note_uses, planner);
     planner->hoisting = true;
     tt_plan_define_all(planner, entry->body.arguments, entry->body.argument_count);

@@ -33,6 +33,7 @@ struct TtStep {
     const TtOp *op;
     uint32_t in_count, out_count;
     uint32_t index;    // in the program's order
+    bool in_place;     // its one output is also an input
     bool begins_op;    // a debugger stops before it
     bool completes_op; // its op's results exist once it has run
 };

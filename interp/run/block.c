@@ -79,7 +79,7 @@ static bool has_marked_input(const TtBlock *block, const TtStep *step) {
 
 static const TtStep *run_carefully(TtBlock *block, const TtStep *step) {
     if (block->is_marked) {
-        for (uint32_t i = 0; i < step->out_count; i++)
+        for (uint32_t i = 0; i < step->out_count && !step->in_place; i++)
             block->is_marked[step->out[i]->id] = false;
         if (step->mark && has_marked_input(block, step))
             step->mark(block, step);

@@ -15,6 +15,10 @@ typedef __m256d Doubles;
 #define FMA_DOUBLES _mm256_fmadd_pd
 #define SPLAT_FLOATS _mm256_set1_ps
 #define SPLAT_DOUBLES _mm256_set1_pd
+// These work in each half of a vector apart, which one permutation makes up for.
+#define EVENS(a, b) _mm256_shuffle_ps(a, b, 0x88)
+#define ODDS(a, b) _mm256_shuffle_ps(a, b, 0xDD)
+#define AFTER_TWO_ROUNDS(x) _mm256_permutevar8x32_ps(x, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))
 #define LOAD_HALVES(from) _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from)))
 #define STORE_HALVES(to, floats)                                                                   \
     _mm_storeu_si128((void *)(to), _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT))

@@ -42,6 +42,14 @@ LOOP(f32_to_tf32, u32, u32, without_low_bits(a[i], 13))
 LOOP(bf16_to_f32, f32, u16, canonical_f32(f32_of((u32)a[i] << 16)))
 LOOP(tf32_to_f32, f32, u32, canonical_f32(f32_of(a[i] & ~0x1FFFU)))
 
+// Rounding to f32 first does no harm: it has more than twice the precision.
+#define BF16_LOOP(name, operator)                                                                  \
+    LOOP(name##_bf16, u16, u16,                                                                    \
+         without_low_bits(bits_of_f32(f32_of((u32)a[i] << 16) operator f32_of((u32)b[i] << 16)), 16) >> 16)
+BF16_LOOP(add, +)
+BF16_LOOP(sub, -)
+BF16_LOOP(mul, *)
+
 // A small float with a sign. `largest` is the code of its largest finite value.
 INLINE f32 small_float(u32 code, int bits, int fraction_bits, int bias, u32 largest, u32 infinity) {
     u32 magnitude = code & ((1U << (bits - 1)) - 1), sign = code >> (bits - 1) << 31;
@@ -114,4 +122,5 @@ VECTOR_LOOP(f32_to_f16, u16, f32, narrow_to_halves)
     ROW(EXTI, I8, I8, 0, u8_to_u8) ROW(ITOF, I1, F32, 0, i1_to_f32)                                \
     FLOAT_PAIR_ROWS(F64, f64) FLOAT_PAIR_ROWS(F16, f16) FLOAT_PAIR_ROWS(BF16, bf16)                \
     FLOAT_PAIR_ROWS(TF32, tf32) FLOAT_PAIR_ROWS(F8E4M3FN, e4m3) FLOAT_PAIR_ROWS(F8E5M2, e5m2)      \
-    ROW(FTOF, F4E2M1FN, F32, 0, e2m1_to_f32)
+    ROW(ADDF, BF16, BF16, 0, add_bf16) ROW(SUBF, BF16, BF16, 0, sub_bf16)                          \
+    ROW(MULF, BF16, BF16, 0, mul_bf16) ROW(FTOF, F4E2M1FN, F32, 0, e2m1_to_f32)

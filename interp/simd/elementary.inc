@@ -68,6 +68,55 @@ INLINE u32 is_edge_f32(TtOpKind kind, f32 x, f32 result) {
 TT_UNARY_ELEMENTARY(UNARY_LOOPS)
 TT_BINARY_ELEMENTARY(BINARY_LOOPS)
 
+// ---- exp and exp2 in f32, which are most of all maths ----
+
+// The bits of 2^t, within 2^-38.7 of it, for t from -200 to 200. The polynomial is Chebyshev's, in
+// Estrin's form, whose short chains keep the processor busy.
+INLINE u64 near_exp2(f64 t) {
+    const f64 whole_maker = 0x1.8p52;
+    f64 shifted = t + whole_maker, r = t - (shifted - whole_maker), r2 = r * r;
+    f64 low = fma(fma(0x1.c6b08da70cce3p-5, r, 0x1.ebfbdff82a734p-3), r2, fma(0x1.62e42fef9cc69p-1, r, 1));
+    f64 high = fma(fma(0x1.63b2d7971923fp-20, r2, fma(0x1.00c0e4e15189cp-16, r, 0x1.4308c7183d6a2p-13)), r2,
+                   fma(0x1.5d877598350dep-10, r, 0x1.3b2ab70ad2565p-7));
+    return bits_of_f64(fma(high, r2 * r2, low)) + (bits_of_f64(shifted) << 52);
+}
+
+enum { EXP_ERROR = 1 << 15 }; // in f64's last place: at least 2^-38
+
+// The estimate settles a lane if everything that near it rounds to one f32. SLEEF settles the rest,
+// about one lane in 8,000, with their neighbours. Beyond `limit`, results are 0 or infinite.
+#define QUICK_EXP(name, to_base_2, limit)                                                          \
+    VECTOR bool quick_##name##_f32(void *result, const void *first, const void *second,            \
+                                   const void *third, size_t count) {                              \
+        bool beyond = false;                                                                       \
+        for (size_t done = 0; done < count; done += BATCH) {                                       \
+            size_t n = count - done < BATCH ? count - done : BATCH;                                \
+            const f32 *restrict a = (const f32 *)first + done;                                     \
+            f32 *restrict out = (f32 *)result + done;                                              \
+            f32 clamped[BATCH];                                                                    \
+            u64 estimates[BATCH];                                                                  \
+            u32 doubt = 0;                                                                         \
+            for (size_t i = 0; i < n; i++) {                                                       \
+                f32 x = a[i] < -(limit) ? -(limit) : a[i];                                         \
+                clamped[i] = x > (limit) ? (limit) : x;                                            \
+            }                                                                                      \
+            for (size_t i = 0; i < n; i++)                                                         \
+                estimates[i] = near_exp2(clamped[i] * (to_base_2));                                \
+            for (size_t i = 0; i < n; i++) {                                                       \
+                f32 below = (f32)f64_of(estimates[i] - EXP_ERROR);                                 \
+                doubt |= below != (f32)f64_of(estimates[i] + EXP_ERROR) ? UINT32_MAX : 0;          \
+                out[i] = below;                                                                    \
+            }                                                                                      \
+            if (doubt)                                                                             \
+                beyond |= name##_f32(out, a, second, third, n);                                    \
+        }                                                                                          \
+        return beyond;                                                                             \
+    }
+QUICK_EXP(exp, 0x1.71547652b82fep0, 120.0F)
+QUICK_EXP(exp2, 1.0, 160.0F)
+
 #define ELEMENTARY_ROWS_OF(id, name) ROW(id, F32, F32, 0, name##_f32) ROW(id, F64, F64, 0, name##_f64)
+// The first row that fits is taken.
 #define ELEMENTARY_ROWS                                                                            \
+    ROW(EXP, F32, F32, 0, quick_exp_f32) ROW(EXP2, F32, F32, 0, quick_exp2_f32)                    \
     TT_UNARY_ELEMENTARY(ELEMENTARY_ROWS_OF) TT_BINARY_ELEMENTARY(ELEMENTARY_ROWS_OF)

@@ -88,13 +88,14 @@ BIT_CASTS(64)
 #define SIGNED TT_VARIANT_SIGNED
 
 #include "interp/simd/floats.inc"
+#include "interp/simd/trees.inc"
 #include "interp/simd/integers.inc"
 #include "interp/simd/conversions.inc"
 #include "interp/simd/elementary.inc"
 #include "interp/simd/matrix.inc"
 #include "interp/simd/moves.inc"
 
-static const TtLoopRow rows[] = {FLOAT_ROWS INTEGER_ROWS CONVERSION_ROWS ELEMENTARY_ROWS};
+static const TtLoopRow rows[] = {QUICK_TREE_ROWS FLOAT_ROWS INTEGER_ROWS CONVERSION_ROWS ELEMENTARY_ROWS};
 
 const TtSimd PATH = {
     .rows = rows,
@@ -104,7 +105,7 @@ const TtSimd PATH = {
     .matrix_f32 = matrix_f32,
     .matrix_f64 = matrix_f64,
     .repeat = repeat,
-    .unzip = unzip,
+    .transpose = transpose,
     .copy_rows = copy_rows,
     .within = within,
     .gather = gather,

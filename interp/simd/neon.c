@@ -15,6 +15,9 @@ typedef float64x2_t Doubles;
 #define FMA_DOUBLES(a, b, c) vfmaq_f64(c, a, b)
 #define SPLAT_FLOATS vdupq_n_f32
 #define SPLAT_DOUBLES vdupq_n_f64
+#define EVENS vuzp1q_f32
+#define ODDS vuzp2q_f32
+#define AFTER_TWO_ROUNDS(x) (x)
 #define LOAD_HALVES(from) vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)))
 #define STORE_HALVES(to, floats) vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(floats)))
 

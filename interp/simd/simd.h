@@ -27,15 +27,30 @@ typedef struct {
 typedef void (*TtMatrixLoop)(void *c, const void *a, const void *b, const void *acc, size_t m,
                              size_t n, size_t k);
 
-// Lanes of pointers that are all meant for one stretch of memory, `data`, at address `base`.
+// Lanes that are all meant for one stretch of memory. A lane's element lies at `data` + (its place
+// - `base`) * `scale`. Places are addresses, with a scale of 1, or else indices of elements.
 typedef struct {
     uint8_t *data;
     uint64_t base;
-    const uint64_t *pointers;
+    const void *places;
+    bool narrow; // places have 32 bits, and not 64
+    size_t scale;
     const uint8_t *mask; // or NULL
     size_t count;
     size_t size; // of an element: 1, 2, 4 or 8
 } TtPointerLanes;
+
+// `count` rows of `bytes` each.
+typedef struct {
+    uint8_t *out;
+    const uint8_t *in;
+    ptrdiff_t out_step, in_step;
+    size_t count, bytes;
+    // The rows that will be wanted next are thought to lie this far from `in`, or if it `stores`,
+    // `out`.
+    ptrdiff_t ahead;
+    bool stores;
+} TtRows;
 
 typedef struct {
     const TtLoopRow *rows;
@@ -47,11 +62,12 @@ typedef struct {
     TtMatrixLoop matrix_f32, matrix_f64;
     // Writes each of `count` elements `times` times over.
     void (*repeat)(void *out, const void *in, size_t size, size_t count, size_t times);
-    // Splits pairs of elements into their first and their second.
-    void (*unzip)(void *even, void *odd, const void *in, size_t size, size_t pairs);
-    void (*copy_rows)(uint8_t *out, ptrdiff_t out_step, const uint8_t *in, ptrdiff_t in_step,
-                      size_t rows, size_t row_bytes);
-    // Whether every active lane is aligned and at most `last` bytes past the base.
+    // out[i][j] = in[j][i]. Returns false, and does nothing, if it has no loop for these sizes.
+    bool (*transpose)(uint8_t *out, ptrdiff_t out_step, const uint8_t *in, ptrdiff_t in_step,
+                      ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t size);
+    void (*copy_rows)(const TtRows *rows);
+    // Whether every active lane is aligned, and its place at most `last` past the base. `last`
+    // leaves the top bit of a place clear.
     bool (*within)(const TtPointerLanes *lanes, uint64_t last);
     // Both need `within` to hold. Masked lanes of `out` are left as they are.
     void (*gather)(const TtPointerLanes *lanes, void *out);

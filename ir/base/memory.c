@@ -1,8 +1,10 @@
 #include "ir/base/memory.h"
 
 #include <stdalign.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 bool tt_reserve(void *array, size_t *capacity, size_t wanted, size_t item_size) {
     if (wanted <= *capacity)
@@ -88,4 +90,14 @@ void tt_arena_free(TtArena *arena) {
         free(chunk);
     }
     arena->bytes = 0;
+}
+
+void tt_prefer_huge_pages(void *data, size_t bytes) {
+    (void)data, (void)bytes;
+#ifdef MADV_HUGEPAGE
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t skipped = -(uintptr_t)data % HUGE_PAGE;
+    if (bytes >= (size_t)2 * HUGE_PAGE)
+        madvise((char *)data + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#endif
 }

@@ -22,6 +22,9 @@ bool tt_reserve(void *array, size_t *capacity, size_t wanted, size_t item_size);
 #define TT_RESERVE(array, capacity, wanted)                                                        \
     tt_reserve(&(array), &(capacity), (wanted), sizeof *(array))
 
+// For a large block that is about to be filled: faulting small pages in takes longer than that.
+void tt_prefer_huge_pages(void *data, size_t bytes);
+
 // A zeroed arena is empty and ready.
 typedef struct {
     struct TtArenaChunk *chunks;

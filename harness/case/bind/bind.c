@@ -1,7 +1,6 @@
 // Turns the lines of a launch into buffers. Every size is known and checked before any is made.
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "harness/case/bind/literal.h"
@@ -319,16 +318,12 @@ static bool plan_expectations(const Binder *binder) {
 
 // Contents
 
-// Large buffers ask for huge pages: faulting small ones in takes longer than filling them.
 static bool allocate(TtBuffer *buffer, TtError *error) {
     bool is_large = buffer->bytes >= (size_t)2 * HUGE_PAGE;
     void *data;
     if (posix_memalign(&data, is_large ? HUGE_PAGE : CACHE_LINE, buffer->bytes ? buffer->bytes : 1))
         return tt_fail_memory(error);
-#ifdef MADV_HUGEPAGE
-    if (is_large)
-        madvise(data, buffer->bytes, MADV_HUGEPAGE);
-#endif
+    tt_prefer_huge_pages(data, buffer->bytes);
     buffer->data = data;
     if (tt_is_nibble(buffer->element)) // set a nibble at a time, and maybe not the very last
         memset(data, 0, buffer->bytes);

@@ -194,9 +194,20 @@ static uint32_t contract(const TtOp *op, TtLaneOp *lane_op, TtValue *operands[MO
     return 3;
 }
 
+const TtValue *tt_times_one(const TtOp *op) {
+    const TtOp *factor = op->kind == TT_OP_MULI ? op->operands[1]->op : NULL;
+    if (!factor || factor->kind != TT_OP_CONSTANT || factor->attributes.value.count != 1)
+        return NULL;
+    TtElement element = op->results[0].type->element;
+    bool is_one =
+        element != TT_I1 && tt_element_get(element, factor->attributes.value.data, 0) == 1;
+    return is_one ? op->operands[0] : NULL;
+}
+
 void tt_plan_lanewise(TtPlanner *planner, const TtOp *op) {
     if (op->kind == TT_OP_BITCAST || op->kind == TT_OP_INT_TO_PTR || op->kind == TT_OP_PTR_TO_INT ||
-        op->kind == TT_OP_PTR_TO_PTR) {
+        op->kind == TT_OP_PTR_TO_PTR ||
+        (planner->simd && tt_times_one(op) && planner->style != TT_PLAN_LITERAL)) {
         tt_plan_same_bytes(planner, op);
         return;
     }

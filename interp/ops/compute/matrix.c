@@ -129,7 +129,8 @@ static void spread(TtBlock *block, const TtStep *step, int which, size_t lane, T
 
 static void mark_matrix(TtBlock *block, const TtStep *step) {
     const Matrix *plan = step->detail;
-    tt_copy_marks(block, step->out[0], step->in[ACC]);
+    if (!step->in_place)
+        tt_copy_marks(block, step->out[0], step->in[ACC]);
     for (int which = 0; which < (int)step->in_count; which++) {
         const TtMark *marks = which == ACC ? NULL : tt_marks(block, step->in[which]);
         size_t k = which > ACC ? plan->scales : plan->product.k, n = plan->product.n;
@@ -194,6 +195,17 @@ static size_t plan_operand(const TtPlanner *planner, const TtOp *op, Matrix *pla
     return taken + (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 }
 
+// Whether the accumulator is a value that the enclosing `for` carries for this op alone.
+static bool can_accumulate_in_place(const TtPlanner *planner, const TtOp *op) {
+    const TtValue *acc = op->operands[ACC];
+    const TtOp *loop = planner->scope ? planner->scope->op : NULL;
+    if (!planner->simd || planner->style == TT_PLAN_LITERAL || !loop || loop->kind != TT_OP_FOR ||
+        planner->uses[acc->id].count != 1)
+        return false;
+    const TtRegion *body = loop->regions;
+    return acc->id - body->arguments[0].id < body->argument_count;
+}
+
 void tt_plan_matrix(TtPlanner *planner, const TtOp *op) {
     const TtType *lhs = op->operands[LHS]->type, *result = op->results[0].type;
     int rank = result->rank;
@@ -218,7 +230,12 @@ void tt_plan_matrix(TtPlanner *planner, const TtOp *op) {
         spare = plan->operands[which].flushes && bytes > spare ? bytes : spare;
     }
     tt_plan_scratch(planner, plan->spare_stage + spare);
-    TtStep *step = tt_plan_op_step(planner, op, run_matrix);
+    TtSlots in = {tt_plan_use_all(planner, op->operands, op->operand_count), op->operand_count};
+    TtSlot *out = can_accumulate_in_place(planner, op)
+                      ? planner->program->slot_of[op->results[0].id] = in.slots[ACC]
+                      : tt_plan_define(planner, op->results);
+    TtStep *step = tt_plan_step(planner, op, run_matrix, in, TT_SLOTS(out));
+    step->in_place = out == in.slots[ACC];
     step->detail = plan;
     step->mark = mark_matrix;
     planner->program->work += (int64_t)(result->count * product->k / 8);

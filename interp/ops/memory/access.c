@@ -1,5 +1,6 @@
 // What all memory ops share: their plan, their faults, and their place in the order of accesses.
 #include "interp/ops/memory/access.h"
+#include "interp/ops/memory/indexed.h"
 
 #include <inttypes.h>
 
@@ -134,9 +135,20 @@ static TtSlot *slot_in_role(const TtPlanner *planner, const TtOp *op, const char
 
 void tt_plan_memory(TtPlanner *planner, const TtOp *op) {
     static const char *const written[] = {"value", "tile", "arg", "val"};
-    TtStep *step = tt_plan_op_step(planner, op, tt_run_nothing);
     TtAccessPlan *plan = TT_PLAN_NEW(planner, TtAccessPlan, 1);
+    TtSlots results = {tt_plan_define_all(planner, op->results, op->result_count),
+                       op->result_count};
+    TtStep *quick = NULL;
+    if (planner->uses[op->operands[0]->id].put_off) {
+        quick = tt_plan_indexed(planner, op, results, plan);
+        tt_plan_lanewise(planner, op->operands[0]->op);
+    }
+    TtSlots operands = {tt_plan_use_all(planner, op->operands, op->operand_count),
+                        op->operand_count};
+    TtStep *step = tt_plan_step(planner, op, tt_run_nothing, operands, results);
     step->detail = plan;
+    if (quick)
+        tt_plan_place(planner, quick->target = tt_plan_label(planner));
     plan->mask = slot_in_role(planner, op, "mask");
     plan->padding = slot_in_role(planner, op, "paddingValue");
     plan->compare = slot_in_role(planner, op, "cmp");
@@ -145,7 +157,7 @@ void tt_plan_memory(TtPlanner *planner, const TtOp *op) {
     if (op->result_count == 2) {
         plan->result = step->out[0];
         plan->result_is_used =
-            planner->is_used[op->results[0].id] || planner->style == TT_PLAN_LITERAL;
+            planner->uses[op->results[0].id].count || planner->style == TT_PLAN_LITERAL;
         plan->shape = op->results[0].type;
         plan->effect = TT_READS;
     }

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "interp/ops/memory/pointer.h"
 #include "interp/vary.h"
 
 const TtLaneOp *tt_plan_update(TtPlanner *planner, const TtOp *op, TtElement element) {
@@ -68,13 +67,17 @@ bool tt_update_span(TtAccess *access, const TtLaneOp *update, const TtSpan *span
     return true;
 }
 
+// Inlined for each form of the lanes, so that the usual one has no test in its loop.
 #define ADD_LANES(name, Type, finish)                                                              \
-    static void name(const TtPointerLanes *lanes, const Type operands[], Type olds[]) {            \
-        const TtPointerLanes at = *lanes;                                                          \
+    static inline __attribute__((always_inline)) void name##_by(                                   \
+        TtPointerLanes at, bool narrow, const uint8_t *mask, const Type operands[], Type olds[]) { \
         for (size_t i = 0; i < at.count; i++) {                                                    \
-            if (at.mask && !at.mask[i])                                                            \
+            if (mask && !mask[i])                                                                  \
                 continue;                                                                          \
-            uint8_t *element = at.data + (at.pointers[i] - at.base);                               \
+            uint8_t *element =                                                                     \
+                at.data +                                                                          \
+                (narrow ? (((const uint32_t *)at.places)[i] - (uint32_t)at.base) * sizeof(Type)    \
+                        : (tt_lane_address(&at, i) - at.base) * at.scale);                         \
             Type sum;                                                                              \
             memcpy(&sum, element, sizeof sum);                                                     \
             if (olds)                                                                              \
@@ -83,20 +86,28 @@ bool tt_update_span(TtAccess *access, const TtLaneOp *update, const TtSpan *span
             memcpy(element, &sum, sizeof sum);                                                     \
             finish;                                                                                \
         }                                                                                          \
+    }                                                                                              \
+    static void name(const TtPointerLanes *lanes, const Type operands[], Type olds[]) {            \
+        if (lanes->narrow && !lanes->mask && !olds)                                                \
+            name##_by(*lanes, true, NULL, operands, NULL);                                         \
+        else                                                                                       \
+            name##_by(*lanes, lanes->narrow, lanes->mask, operands, olds);                         \
     }
 ADD_LANES(add_i32, uint32_t, (void)0)
 ADD_LANES(add_i64, uint64_t, (void)0)
 ADD_LANES(add_f32, float, if (isnan(sum)) tt_element_set(TT_F32, element, 0, INT32_MAX))
 
-// Counters and sums are most of all atomics. Returns false if the access needs more care.
-static bool add_quickly(const TtPointerAccess *pointers, const TtLaneOp *update) {
+bool tt_add_quickly(const TtPointerAccess *pointers, const TtLaneOp *update) {
     const TtAccess *access = &pointers->access;
     TtBlock *block = access->block;
+    const TtAllocation *home = access->home;
     bool adds = update->kind == TT_OP_ADDI ||
                 (update->kind == TT_OP_ADDF && update->to == TT_F32 && !update->flush_result);
-    if (!adds || !tt_access_is_plain(access) || access->home->shadowed ||
+    if (!adds || !tt_access_is_plain(access) ||
+        (home->shadowed && tt_race_may_release(block, home)) ||
         block->run->options->variation.atomic_lane_order != TT_LANES_IN_ORDER)
         return false;
+    tt_fill_masked(pointers, NULL, TT_FAULT_MASKED_ATOMIC);
     const void *operands = tt_at(block, access->plan->value);
     void *olds = access->plan->result_is_used ? tt_at(block, access->plan->result) : NULL;
     if (update->to == TT_F32)
@@ -124,6 +135,24 @@ static void update_in_turn(TtPointerAccess *pointers, const TtLaneOp *update) {
     }
 }
 
+// Every lane writes, so all can be checked before any is updated.
+static bool look_for_races(const TtPointerAccess *pointers) {
+    TtBlock *block = pointers->access.block;
+    TtAllocation *home = pointers->access.home;
+    if (!block->run->races)
+        return true;
+    if (home)
+        return tt_race_update_lanes(block, home, &pointers->lanes);
+    for (size_t lane = 0; lane < pointers->lanes.count; lane++) {
+        if (pointers->lanes.mask && !pointers->lanes.mask[lane])
+            continue;
+        TtSpan span = tt_pointer_span(pointers, lane);
+        if (!tt_race_touch(block, span.allocation, span.place, 1, lane, TT_UPDATES))
+            return false;
+    }
+    return true;
+}
+
 const TtStep *tt_run_pointer_atomic(TtBlock *block, const TtStep *step) {
     const TtAccessPlan *plan = step->detail;
     TtPointerAccess pointers;
@@ -133,9 +162,12 @@ const TtStep *tt_run_pointer_atomic(TtBlock *block, const TtStep *step) {
         !tt_report_marks(block, &comparison, tt_marks(block, plan->compare), pointers.lanes.mask) ||
         !tt_access_check_value(access) || !tt_access_begin(access))
         return NULL;
-    tt_fill_masked(&pointers, plan->compare, TT_FAULT_MASKED_ATOMIC);
-    if (!add_quickly(&pointers, plan->detail))
+    if (!plan->compare && !look_for_races(&pointers))
+        return NULL;
+    if (!tt_add_quickly(&pointers, plan->detail)) {
+        tt_fill_masked(&pointers, plan->compare, TT_FAULT_MASKED_ATOMIC);
         update_in_turn(&pointers, plan->detail);
+    }
     tt_mark_doubtful_lanes(&pointers);
     return tt_go_on(block, step->next);
 }

@@ -11,6 +11,7 @@ typedef struct {
     TtElement sparse_element;     // of its indices
     ptrdiff_t steps[TT_MAX_RANK]; // between the tile's lanes
     uint64_t padding;             // its bits
+    TtSlot *previous;             // holds the host's address of the op's last tile
     const TtLaneOp *update;       // of an atomic
 } TtBoxPlan;
 

@@ -19,7 +19,7 @@ static bool each_pointer_span(TtAccess *access, TtSpanVisitor visit) {
         // A pointer to a 4-bit element names the low half of a byte, so those never adjoin.
         TtSpan span = tt_pointer_span(pointers, lane++);
         for (; lane < lanes->count && access->plan->halves > 1 && is_active(lanes, lane) &&
-               lanes->pointers[lane] == lanes->pointers[lane - 1] + lanes->size;
+               tt_lane_address(lanes, lane) == tt_lane_address(lanes, lane - 1) + lanes->size;
              lane++)
             span.count++;
         if (!visit(access, &span))
@@ -33,7 +33,7 @@ static TtMark address_mark(const TtPointerAccess *pointers, size_t lane) {
     const TtAccess *access = &pointers->access;
     TtMark mark = tt_mark_at(tt_marks(access->block, access->plan->place), lane);
     if (!mark || !is_active(&pointers->lanes, lane) ||
-        tt_has_come_back(access->block, mark, pointers->lanes.pointers[lane]))
+        tt_has_come_back(access->block, mark, tt_lane_address(&pointers->lanes, lane)))
         return 0;
     bool explained = tt_mark_at(tt_marks(access->block, access->plan->mask), lane) != 0;
     return explained && tt_mark_fault(mark) != TT_FAULT_STRAY_POINTER ? 0 : mark;
@@ -64,7 +64,7 @@ static bool find_home(TtPointerAccess *pointers, size_t first_active) {
     TtPointerLanes *lanes = &pointers->lanes;
     const TtSimd *simd = access->block->run->simd;
     TtAllocation *home =
-        tt_allocation_in(access->block, tt_window_of(lanes->pointers[first_active]));
+        tt_allocation_in(access->block, tt_window_of(tt_lane_address(lanes, first_active)));
     if (!simd || !tt_may_use(access, home) || home->bytes < lanes->size)
         return false;
     lanes->data = home->data;
@@ -78,7 +78,7 @@ static bool check_each_address(TtPointerAccess *pointers) {
     const TtPointerLanes *lanes = &pointers->lanes;
     size_t first = 0, faults = 0;
     for (size_t lane = 0; lane < lanes->count; lane++) {
-        uint64_t address = lanes->pointers[lane];
+        uint64_t address = tt_lane_address(lanes, lane);
         const TtAllocation *allocation = tt_allocation_in(access->block, tt_window_of(address));
         bool fits = tt_may_use(access, allocation) && address % lanes->size == 0 &&
                     allocation->bytes >= lanes->size &&
@@ -86,21 +86,26 @@ static bool check_each_address(TtPointerAccess *pointers) {
         if (is_active(lanes, lane) && !fits && faults++ == 0)
             first = lane;
     }
-    uint64_t address = lanes->pointers[first];
+    uint64_t address = tt_lane_address(lanes, first);
     if (faults)
         tt_refuse_access(access, tt_allocation_in(access->block, tt_window_of(address)), address,
                          first, faults);
     return faults == 0;
 }
 
+const uint8_t *tt_active_lanes(const TtBlock *block, const TtAccessPlan *plan) {
+    const uint8_t *mask = plan->mask ? tt_at(block, plan->mask) : NULL;
+    return mask && memchr(mask, 0, plan->mask->lanes) ? mask : NULL;
+}
+
 bool tt_open_pointers(TtPointerAccess *pointers, TtBlock *block, const TtStep *step) {
     const TtAccessPlan *plan = step->detail;
     size_t count = plan->place->lanes;
-    const uint8_t *mask = plan->mask ? tt_at(block, plan->mask) : NULL;
     *pointers = (TtPointerAccess){
         .access = {.block = block, .step = step, .plan = plan, .each_span = each_pointer_span},
-        .lanes = {.pointers = tt_at(block, plan->place),
-                  .mask = mask && memchr(mask, 0, count) ? mask : NULL,
+        .lanes = {.places = tt_at(block, plan->place),
+                  .scale = 1,
+                  .mask = tt_active_lanes(block, plan),
                   .count = count,
                   .size = plan->size}};
     if (block->careful && !check_marks(pointers))

@@ -23,8 +23,12 @@ static void copy_box(const TtBox *box, void *lanes, bool stores) {
         offset += along->start * along->stride;
     }
     uint8_t *memory = access->home->data + (box->origin + offset * access->plan->halves) / 2;
-    tt_copy(access->block->run->simd, &copy, access->plan->size, stores ? memory : lanes,
-            stores ? lanes : memory);
+    // An op's next tile is likely to be as far from this one as this is from its last.
+    uintptr_t *previous = tt_at(access->block, box->plan->previous);
+    ptrdiff_t ahead = (ptrdiff_t)((uintptr_t)memory - *previous);
+    tt_copy_memory(access->block->run->simd, &copy, access->plan->size, memory, lanes, stores,
+                   *previous ? ahead : 0);
+    *previous = (uintptr_t)memory;
 }
 
 // Marks the lanes of the result whose `index`th row along the axis, and `count` - 1 more, it is.
@@ -127,6 +131,8 @@ void tt_plan_view_access(TtPlanner *planner, TtStep *step, TtAccessPlan *plan) {
     TtOperands indices = tt_op_operands(op, "index");
     TtBoxPlan *box = TT_PLAN_NEW(planner, TtBoxPlan, 1);
     box->view = view;
+    box->previous =
+        tt_plan_raw_slot(planner, 0, sizeof(uintptr_t)); // no step lists it, so it lasts
     box->sparse_axis = view->kind == TT_GATHER_SCATTER_VIEW ? (int)view->sparse_dim : -1;
     box->sparse_element = indices.values[view->sparse_dim]->type->element;
     box->padding = padding_bits(view);

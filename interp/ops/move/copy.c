@@ -13,13 +13,23 @@ static inline void copy_elements(uint8_t *to, const uint8_t *from, TtCopyAxis ro
                    from + (i * rows.from + j * row.from) * size, (size_t)size);
 }
 
+// What the copy knows of memory, for fetching ahead.
+typedef struct {
+    ptrdiff_t ahead;
+    bool stores;
+} Forecast;
+
 static void copy_plane(const TtSimd *simd, uint8_t *to, const uint8_t *from, TtCopyAxis rows,
-                       TtCopyAxis row, ptrdiff_t size) {
+                       TtCopyAxis row, ptrdiff_t size, Forecast forecast) {
     bool fills_rows = simd && row.to == 1 && row.count > 1;
     bool rows_adjoin = rows.count == 1 || rows.to == (ptrdiff_t)row.count;
+    if (fills_rows && rows.from == 1 && row.from > 1 && rows.to >= (ptrdiff_t)row.count &&
+        simd->transpose(to, rows.to * size, from, row.from * size, (ptrdiff_t)rows.count,
+                        (ptrdiff_t)row.count, size))
+        return;
     if (fills_rows && row.from == 1)
-        simd->copy_rows(to, rows.to * size, from, rows.from * size, rows.count,
-                        row.count * (size_t)size);
+        simd->copy_rows(&(TtRows){to, from, rows.to * size, rows.from * size, rows.count,
+                                  row.count * (size_t)size, forecast.ahead, forecast.stores});
     else if (fills_rows && row.from == 0 && rows_adjoin && (rows.count == 1 || rows.from == 1))
         simd->repeat(to, from, (size_t)size, rows.count, row.count);
     else if (size == 1)
@@ -33,26 +43,32 @@ static void copy_plane(const TtSimd *simd, uint8_t *to, const uint8_t *from, TtC
 }
 
 static void copy_axes(const TtSimd *simd, const TtCopyAxis *axes, int rank, ptrdiff_t size,
-                      uint8_t *to, const uint8_t *from) {
+                      uint8_t *to, const uint8_t *from, Forecast forecast) {
     const TtCopyAxis single = {1, 0, 0};
     if (rank <= 2) {
         copy_plane(simd, to, from, rank == 2 ? axes[0] : single, rank ? axes[rank - 1] : single,
-                   size);
+                   size, forecast);
         return;
     }
     for (ptrdiff_t i = 0; i < (ptrdiff_t)axes->count; i++)
         copy_axes(simd, axes + 1, rank - 1, size, to + i * axes->to * size,
-                  from + i * axes->from * size);
+                  from + i * axes->from * size, forecast);
 }
 
 void tt_copy(const TtSimd *simd, const TtCopy *copy, size_t size, void *to, const void *from) {
-    copy_axes(simd, copy->axes, copy->rank, (ptrdiff_t)size, to, from);
+    copy_axes(simd, copy->axes, copy->rank, (ptrdiff_t)size, to, from, (Forecast){0});
+}
+
+void tt_copy_memory(const TtSimd *simd, const TtCopy *copy, size_t size, uint8_t *memory,
+                    void *lanes, bool stores, ptrdiff_t ahead) {
+    copy_axes(simd, copy->axes, copy->rank, (ptrdiff_t)size, stores ? memory : lanes,
+              stores ? lanes : memory, (Forecast){ahead, stores});
 }
 
 void tt_fill(const TtSimd *simd, void *to, uint64_t bits, size_t size, size_t count) {
     // Hosts are little-endian, so an element is the first bytes of its bits.
     copy_plane(simd, to, (const uint8_t *)&bits, (TtCopyAxis){1, 0, 0}, (TtCopyAxis){count, 1, 0},
-               (ptrdiff_t)size);
+               (ptrdiff_t)size, (Forecast){0});
 }
 
 void tt_copy_lanes(TtBlock *block, const TtCopy *copy, const TtSlot *to, size_t to_lane,

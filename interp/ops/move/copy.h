@@ -29,6 +29,9 @@ static inline void tt_copy_add_axis(TtCopy *copy, size_t count, ptrdiff_t to, pt
 
 // Where elements coincide, the last in row-major order is kept. `simd` may be NULL.
 void tt_copy(const TtSimd *simd, const TtCopy *copy, size_t size, void *to, const void *from);
+// The same between memory and a tile. It also fetches what lies `ahead` bytes on in memory.
+void tt_copy_memory(const TtSimd *simd, const TtCopy *copy, size_t size, uint8_t *memory,
+                    void *lanes, bool stores, ptrdiff_t ahead);
 void tt_fill(const TtSimd *simd, void *to, uint64_t bits, size_t size, size_t count);
 
 // tt_copy from a lane of one slot to a lane of another, marks included.

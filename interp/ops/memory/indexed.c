@@ -1,0 +1,88 @@
+#include "interp/ops/memory/indexed.h"
+
+#include "interp/ops/memory/atomic.h"
+#include "interp/ops/memory/pointer.h"
+
+enum { POINTER, OFFSETS, MOST_INPUTS = 8 };
+
+// The one lane that all of a tile's lanes are copies of, or NULL.
+static const TtValue *sole_lane(const TtValue *value) {
+    while (value->type->count > 1 && value->op &&
+           (value->op->kind == TT_OP_BROADCAST || value->op->kind == TT_OP_RESHAPE))
+        value = value->op->operands[0];
+    return value->type->count == 1 ? value : NULL;
+}
+
+// cuTile widens its indices, and multiplies them by a stride that is often 1.
+static const TtValue *narrowest(const TtValue *offsets) {
+    const TtValue *factor = offsets->op ? tt_times_one(offsets->op) : NULL;
+    const TtOp *op = (factor ? factor : offsets)->op;
+    bool widens = op && op->kind == TT_OP_EXTI && op->attributes.is_signed &&
+                  op->operands[0]->type->element == TT_I32;
+    return widens ? op->operands[0] : offsets;
+}
+
+bool tt_puts_off_offset(const TtPlanner *planner, const TtOp *op) {
+    if (op->kind != TT_OP_OFFSET || !planner->simd || planner->style == TT_PLAN_LITERAL ||
+        planner->options->strict || planner->hoisting)
+        return false;
+    const TtUses *uses = &planner->uses[op->results[0].id];
+    TtElement element = op->operands[OFFSETS]->type->element;
+    return uses->count > 0 && uses->count == uses->as_pointers && op->results[0].type->count > 1 &&
+           (element == TT_I32 || element == TT_I64) && sole_lane(op->operands[POINTER]);
+}
+
+static bool open_indexed(TtPointerAccess *pointers, TtBlock *block, const TtStep *step) {
+    const TtAccessPlan *plan = step->detail;
+    uint64_t address = tt_scalar(block, step->in[POINTER]);
+    TtAllocation *home = tt_allocation_in(block, tt_window_of(address));
+    const TtSlot *offsets = step->in[OFFSETS];
+    pointers->access = (TtAccess){.block = block, .step = step, .plan = plan, .home = home};
+    if (block->careful || !tt_may_use(&pointers->access, home) ||
+        !tt_access_is_plain(&pointers->access) || ((address | home->base) & (plan->size - 1)))
+        return false;
+    int shift = __builtin_ctzll(plan->size);
+    uint64_t elements = home->bytes >> shift, start = (address - home->base) >> shift;
+    bool narrow = offsets->bytes == offsets->lanes * sizeof(int32_t);
+    if (start >= elements || (narrow && elements > INT32_MAX))
+        return false;
+    pointers->lanes = (TtPointerLanes){.data = home->data,
+                                       .base = -start,
+                                       .places = tt_at(block, offsets),
+                                       .narrow = narrow,
+                                       .scale = plan->size,
+                                       .mask = tt_active_lanes(block, plan),
+                                       .count = offsets->lanes,
+                                       .size = plan->size};
+    return block->run->simd->within(&pointers->lanes, elements - 1);
+}
+
+static const TtStep *run_indexed(TtBlock *block, const TtStep *step) {
+    const TtAccessPlan *plan = step->detail;
+    TtPointerAccess pointers;
+    if (!open_indexed(&pointers, block, step))
+        return step->next;
+    if (plan->effect == TT_READS) {
+        tt_fill_masked(&pointers, plan->padding, TT_FAULT_MASKED_LOAD);
+        block->run->simd->gather(&pointers.lanes, tt_at(block, plan->result));
+        tt_finish_load(&pointers.access);
+    } else if (plan->effect == TT_WRITES) {
+        block->run->simd->scatter(&pointers.lanes, tt_at(block, plan->value));
+        tt_note_write(block, pointers.access.home);
+    } else if (!tt_add_quickly(&pointers, plan->detail)) {
+        return step->next;
+    }
+    return tt_go_on(block, step->target);
+}
+
+TtStep *tt_plan_indexed(TtPlanner *planner, const TtOp *op, TtSlots results, TtAccessPlan *plan) {
+    const TtOp *offset = op->operands[0]->op;
+    TtSlot *in[MOST_INPUTS] = {tt_plan_use(planner, sole_lane(offset->operands[POINTER])),
+                               tt_plan_use(planner, narrowest(offset->operands[OFFSETS]))};
+    for (uint32_t i = 1; i < op->operand_count; i++)
+        in[OFFSETS + i] = tt_plan_use(planner, op->operands[i]);
+    TtStep *step =
+        tt_plan_step(planner, op, run_indexed, (TtSlots){in, OFFSETS + op->operand_count}, results);
+    step->detail = plan;
+    return step;
+}
