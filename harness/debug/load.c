@@ -53,8 +53,9 @@ static bool compile(const TtText *paths, const atomic_bool *interrupted, TtError
                                        "-fno-exceptions", "-c", paths[DRIVER_SOURCE].data, "-o",
                                        object, NULL},
                       interrupted, error) &&
-         run_compiler((const char *[]){compiler.data, "-O0", "-fPIC", "-shared", BARE_LIBRARY, object,
-                                       paths[HOOKS_SOURCE].data, "-o", paths[LIBRARY].data, NULL},
+         run_compiler((const char *[]){compiler.data, "-O0", "-fPIC", "-shared", BARE_LIBRARY,
+                                       object, paths[HOOKS_SOURCE].data, "-o", paths[LIBRARY].data,
+                                       NULL},
                       interrupted, error);
     tt_text_free(&compiler);
     return ok;

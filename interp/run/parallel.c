@@ -11,7 +11,12 @@
 #include "interp/run/schedule.h"
 #include "interp/vary.h"
 
-enum { MOST_LOGGED_BYTES = 4 << 20, WORK_IN_A_BATCH = 1 << 18, BATCHES_IN_A_ROUND = 1 << 16 };
+enum {
+    MOST_LOGGED_BYTES = 4 << 20,
+    WORK_IN_A_BATCH = 1 << 20,
+    BATCHES_FOR_A_THREAD = 16,
+    BATCHES_IN_A_ROUND = 1 << 16
+};
 
 // Each is followed by its bytes.
 typedef struct {
@@ -104,7 +109,10 @@ uint64_t tt_run_side_by_side(TtRun *run) {
     if (options->threads < 2 || run->block_count < 2 || options->strict || options->observer ||
         options->stop_at_nan || run->reach.order_shows || (run->reach.read & run->reach.written))
         return 0;
-    Team team = {run, 1 + WORK_IN_A_BATCH / (uint64_t)run->program.work, 0, false};
+    // The work leaves out how often loops repeat, so a small grid is cut finer than it suggests.
+    uint64_t by_work = WORK_IN_A_BATCH / (uint64_t)run->program.work;
+    uint64_t by_share = run->block_count / (uint64_t)options->threads / BATCHES_FOR_A_THREAD;
+    Team team = {run, 1 + (by_work < by_share ? by_work : by_share), 0, false};
     while (team.done < run->block_count && !atomic_load(&team.given_up)) {
         uint64_t first = team.done, batches = (run->block_count - first - 1) / team.batch_size + 1;
         batches = batches < BATCHES_IN_A_ROUND ? batches : BATCHES_IN_A_ROUND;

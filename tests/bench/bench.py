@@ -35,19 +35,31 @@ def run(*command):
     )
 
 
-def interpret(tiletest, name, *options, repeats=REPEATS):
-    """The least time in the interpreter, and the peak memory."""
-    runs = [run(tiletest, case(name), "--time", "-q", *options) for _ in range(repeats)]
-    return min(float(re.search(r"interpreter: (\S+)", r[0])[1]) for r in runs), runs[0][2]
+def interpret(tiletest, name, *options):
+    """The time in the interpreter, and the peak memory."""
+    output, _, memory = run(tiletest, case(name), "--time", "-q", *options)
+    return float(re.search(r"interpreter: (\S+)", output)[1]), memory
 
 
-def peer(which):
-    done = subprocess.run(
-        [sys.executable, HERE / "peers.py", which], capture_output=True, text=True
-    )
-    if done.returncode:
-        print(f"{which} was not measured: {done.stderr.splitlines()[-1]}\n")
-    return {name: float(seconds) for name, seconds in map(str.split, done.stdout.splitlines())}
+def best_of(tiletest, name, *option_sets, repeats=REPEATS):
+    """Takes the runs in turn, so that a slow moment of the machine falls on all alike."""
+    rounds = [[interpret(tiletest, name, *words) for words in option_sets] for _ in range(repeats)]
+    return [min(runs) for runs in zip(*rounds, strict=True)]
+
+
+def time_beside_peers(tiletest, with_triton):
+    import peers
+
+    ours, library, works = {}, {}, peers.library_workloads()
+    for name in USUAL + EXTRA:
+        # PyTorch gets a second call with its data in the caches.
+        rounds = [
+            (interpret(tiletest, name)[0], min(peers.seconds(works[name]) for _ in range(2)))
+            for _ in range(REPEATS)
+        ]
+        ours[name], library[name] = map(min, zip(*rounds, strict=True))
+    works = peers.triton_workloads() if with_triton else {}
+    return ours, library, {name: peers.seconds(work) for name, work in works.items()}
 
 
 def print_table(heading, rows):
@@ -56,9 +68,7 @@ def print_table(heading, rows):
     print(flush=True)
 
 
-def beside_peers(ours, with_triton):
-    library, triton = peer("library"), peer("triton") if with_triton else {}
-
+def print_beside_peers(ours, library, triton):
     def ratio(names, above, below, digits):
         known = all(name in above and name in below for name in names)
         return (
@@ -77,11 +87,13 @@ def beside_peers(ours, with_triton):
     print_table(["Workload", *times, "tiletest / PyTorch", "Triton / tiletest"], rows)
 
 
-def options_table(tiletest, usual):
+def options_table(tiletest):
     rows = []
-    for name, (seconds, memory) in usual.items():
-        threaded, _ = interpret(tiletest, name, "-j2")
-        strict, strict_memory = interpret(tiletest, name, "--strict", repeats=3)
+    for name in USUAL + EXTRA:
+        usual, (threaded, _), (strict, strict_memory) = best_of(
+            tiletest, name, [], ["-j2"], ["--strict"]
+        )
+        seconds, memory = usual
         figures = [seconds / threaded, strict / seconds, strict_memory / memory]
         rows.append([name, f"{memory:.0f}", *(f"{figure:.2f}" for figure in figures)])
     heading = [
@@ -94,14 +106,14 @@ def options_table(tiletest, usual):
     print_table(heading, rows)
 
 
-def others(tiletest, usual):
+def others(tiletest):
     count, small = 10 << 24, HERE.parent.parent / "corpus/softmax.tile"
     larger = [f"--grid={count >> 10}"]
     for name, values in ("x", "random"), ("y", "random"), ("out", "zeros"):
         larger += [f"--arg={name}={values}[{count}]", f"--arg={name}_shape0={count}"]
     rows = []
     for title, options in ("`add`", []), ("`add` under `--strict`", ["--strict"]):
-        sizes = [interpret(tiletest, "add", *options, *more, repeats=3) for more in ([], larger)]
+        sizes = best_of(tiletest, "add", options, options + larger, repeats=3)
         growth = [large / small for small, large in zip(*sizes, strict=True)]
         rows.append(
             [
@@ -109,10 +121,8 @@ def others(tiletest, usual):
                 "{:.1f} times the time, {:.1f} times the memory".format(*growth),
             ]
         )
-    cores, _ = interpret(tiletest, "matmul_f16", "--arch=h100", repeats=3)
-    rows.append(
-        ["`matmul_f16` under `--arch h100`", f"{cores / usual['matmul_f16'][0]:.0f} times the time"]
-    )
+    (usual, _), (cores, _) = best_of(tiletest, "matmul_f16", [], ["--arch=h100"], repeats=3)
+    rows.append(["`matmul_f16` under `--arch h100`", f"{cores / usual:.0f} times the time"])
     with tempfile.TemporaryDirectory() as os.environ["XDG_CACHE_HOME"]:
         for title, words in [
             ("all of `tiletest corpus/softmax.tile`", [small]),
@@ -130,10 +140,10 @@ def main():
     parser.add_argument("--no-triton", action="store_true")
     options = parser.parse_args()
     tiletest, os.environ["TILETEST_OPTIONS"] = options.tiletest.resolve(), ""
-    usual = {name: interpret(tiletest, name) for name in USUAL + EXTRA}
-    beside_peers({name: seconds for name, (seconds, _) in usual.items()}, not options.no_triton)
-    options_table(tiletest, usual)
-    others(tiletest, usual)
+    # Before PyTorch is loaded, since a child's peak memory starts from its parent's.
+    options_table(tiletest)
+    others(tiletest)
+    print_beside_peers(*time_beside_peers(tiletest, not options.no_triton))
 
 
 if __name__ == "__main__":

@@ -59,8 +59,9 @@ static TtOp *emit_atomic(TtFuzzer *f, const Atomic *atomic, TtTerms *operands) {
     TtAttributes *attributes = &op->attributes;
     attributes->atomic_mode = atomic->mode;
     attributes->memory_order = tt_fz_between(f, TT_RELAXED, is_view ? TT_RELAXED : TT_ACQ_REL);
-    attributes->scope = tt_fz_between(f, atomic->needs.is_exclusive ? TT_SCOPE_BLOCK : TT_SCOPE_DEVICE,
-                                      is_view ? TT_SCOPE_DEVICE : TT_SCOPE_SYSTEM);
+    attributes->scope =
+        tt_fz_between(f, atomic->needs.is_exclusive ? TT_SCOPE_BLOCK : TT_SCOPE_DEVICE,
+                      is_view ? TT_SCOPE_DEVICE : TT_SCOPE_SYSTEM);
     return op;
 }
 

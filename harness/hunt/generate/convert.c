@@ -149,7 +149,8 @@ static void convert_between(TtFuzzer *f, TtSet sources, TtSet targets) {
     TtTerm *term = tt_fz_pick(f, sources, 0);
     // Conversions are how a kernel comes by elements that are not in its palette.
     targets &= ~TT_SET(term->type->element) & ~f->banned;
-    TtElement to = tt_fz_chance(f, 50) ? tt_fz_element(f, targets) : (TtElement)tt_fz_member(f, targets);
+    TtElement to =
+        tt_fz_chance(f, 50) ? tt_fz_element(f, targets) : (TtElement)tt_fz_member(f, targets);
     tt_fz_keep(f, tt_fz_convert(f, term, to));
 }
 

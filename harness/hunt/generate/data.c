@@ -99,7 +99,8 @@ TtTerm *tt_fz_buffer(TtFuzzer *f, const char *stem, TtElement element, size_t co
     TtLaunch *launch = &f->sample->launch;
     TtBuffer *buffer = tt_fz_need(f, tt_sample_add_buffer(f->sample, stem, element, count));
     const TtType *type = tt_fz_pointers(f, element, &(TtType){0});
-    TtTerm *base = tt_fz_parameter(f, stem, type, tt_buffer_address(launch, launch->buffer_count - 1));
+    TtTerm *base =
+        tt_fz_parameter(f, stem, type, tt_buffer_address(launch, launch->buffer_count - 1));
     buffer->name = base->value->name;
     base->facts = fill(f, buffer, contents);
     return base;

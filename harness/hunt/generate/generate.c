@@ -94,7 +94,8 @@ static void choose_grid(TtFuzzer *f) {
     for (int axis = 2; axis >= 0; axis--) {
         TtTerm *id = tt_fz_result(f, ids, (uint32_t)axis, type);
         if (f->block)
-            f->block = tt_fz_binary(f, TT_OP_ADDI, tt_fz_with(f, TT_OP_MULI, f->block, grid[axis]), id);
+            f->block =
+                tt_fz_binary(f, TT_OP_ADDI, tt_fz_with(f, TT_OP_MULI, f->block, grid[axis]), id);
         else if (grid[axis] > 1 || axis == 0)
             f->block = id;
     }

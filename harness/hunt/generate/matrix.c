@@ -15,9 +15,8 @@ typedef struct {
 static const TtType *matrix(TtFuzzer *f, const Product *product, TtElement element, int64_t rows,
                             int64_t columns) {
     if (product->batch)
-        return tt_fz_type(f, &(TtType){.element = element,
-                                       .rank = 3,
-                                       .shape = {product->batch, rows, columns}});
+        return tt_fz_type(
+            f, &(TtType){.element = element, .rank = 3, .shape = {product->batch, rows, columns}});
     return tt_fz_type(f, &(TtType){.element = element, .rank = 2, .shape = {rows, columns}});
 }
 

@@ -38,8 +38,8 @@ static bool open_indexed(TtPointerAccess *pointers, TtBlock *block, const TtStep
     TtAllocation *home = tt_allocation_in(block, tt_window_of(address));
     const TtSlot *offsets = step->in[OFFSETS];
     pointers->access = (TtAccess){.block = block, .step = step, .plan = plan, .home = home};
-    if (block->careful || !tt_may_use(&pointers->access, home) ||
-        !tt_access_is_plain(&pointers->access) || ((address | home->base) & (plan->size - 1)))
+    if (block->careful || !tt_may_use(&pointers->access, home) || home->marks ||
+        plan->halves == 1 || ((address | home->base) & (plan->size - 1)))
         return false;
     int shift = __builtin_ctzll(plan->size);
     uint64_t elements = home->bytes >> shift, start = (address - home->base) >> shift;
@@ -57,6 +57,23 @@ static bool open_indexed(TtPointerAccess *pointers, TtBlock *block, const TtStep
     return block->run->simd->within(&pointers->lanes, elements - 1);
 }
 
+// Stores that are held back in a log go there as one span, if they are one.
+static bool store_as_one_span(TtPointerAccess *pointers) {
+    const TtPointerLanes *lanes = &pointers->lanes;
+    const uint32_t *places = lanes->places;
+    if (!lanes->narrow || lanes->mask)
+        return false;
+    uint32_t gaps = 0, count = (uint32_t)lanes->count;
+#pragma omp simd reduction(| : gaps)
+    for (uint32_t i = 0; i < count; i++)
+        gaps |= places[i] - places[0] - i;
+    uint64_t first = places[0] - (uint32_t)lanes->base;
+    if (!gaps)
+        tt_write_span(&pointers->access,
+                      &(TtSpan){pointers->access.home, first * 2 * lanes->size, 0, count});
+    return !gaps;
+}
+
 static const TtStep *run_indexed(TtBlock *block, const TtStep *step) {
     const TtAccessPlan *plan = step->detail;
     TtPointerAccess pointers;
@@ -66,6 +83,9 @@ static const TtStep *run_indexed(TtBlock *block, const TtStep *step) {
         tt_fill_masked(&pointers, plan->padding, TT_FAULT_MASKED_LOAD);
         block->run->simd->gather(&pointers.lanes, tt_at(block, plan->result));
         tt_finish_load(&pointers.access);
+    } else if (plan->effect == TT_WRITES && !tt_access_is_plain(&pointers.access)) {
+        if (!store_as_one_span(&pointers))
+            return step->next;
     } else if (plan->effect == TT_WRITES) {
         block->run->simd->scatter(&pointers.lanes, tt_at(block, plan->value));
         tt_note_write(block, pointers.access.home);
