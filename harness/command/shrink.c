@@ -92,7 +92,7 @@ TiletestStatus tt_mode_shrink(TiletestSession *session) {
     TiletestCase *test = tt_open_only_case(session, "shrink", &status);
     if (!test)
         return status;
-    Shrinking shrinking = {.setup = {session, &test->options, test->file->source.path},
+    Shrinking shrinking = {.setup = {session, &test->options, .path = test->file->source.path},
                            .output = test->options.output,
                            .started = tt_clock()};
     TtSample sample;

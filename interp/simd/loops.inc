@@ -37,6 +37,7 @@ typedef uint64_t u64;
 BIT_CASTS(32)
 BIT_CASTS(64)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 // Defines a TtLaneLoop. `value` and `beyond` are expressions in the lanes a[i], b[i] and c[i].
 // `Flag` is an unsigned type as wide as the lanes that `beyond` looks at.
 #define TYPED_LOOP(name, Out, A, B, C, Flag, value, beyond)                                        \
@@ -81,6 +82,7 @@ BIT_CASTS(64)
         for (size_t i = 0; i < results; i++)                                                       \
             out[i] = finish(in[i]);                                                                \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define ROW(op, from, to, variant, loop) {TT_OP_##op, TT_##from, TT_##to, variant, loop, NULL},
 #define TREE_ROW(op, type, variant, loop)                                                          \

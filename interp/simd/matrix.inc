@@ -4,6 +4,7 @@
 enum { MATRIX_ROWS = 4 };
 #define UNROLLED PRAGMA(GCC unroll 4)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 // `rows` and `vectors` are constants wherever the functions are inlined.
 #define MATRIX_LOOP(T, Vector, LANES, FMA, SPLAT, scalar_fma)                                      \
     INLINE void patch_##T(T *c, const T *a, const T *b, const T *acc, size_t n, size_t k,          \
@@ -54,5 +55,6 @@ enum { MATRIX_ROWS = 4 };
         else                                                                                       \
             narrow_##T(c, a, b, acc, m, n, k);                                                     \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 MATRIX_LOOP(f32, Floats, FLOAT_LANES, FMA_FLOATS, SPLAT_FLOATS, fmaf)
 MATRIX_LOOP(f64, Doubles, DOUBLE_LANES, FMA_DOUBLES, SPLAT_DOUBLES, fma)

@@ -54,8 +54,8 @@ static const char *const bodies[] = {
     ("%tenth = constant <f32: 0.1> : tile<$xf32>\n%tiny = constant <f32: 1.0e-40> : tile<$xf32>\n"
      "%r = fma %a, %tenth, %tiny : tile<$xf32>"),
     "%h = ftof %a : tile<$xf32> -> tile<$xf16>\n%r = ftof %h : tile<$xf16> -> tile<$xf32>",
-    "%n = bitcast %a : tile<$xf32> -> tile<$xi32>\n%r = itof %n signed : tile<$xi32> -> "
-    "tile<$xf32>",
+    ("%n = bitcast %a : tile<$xf32> -> tile<$xi32>\n"
+     "%r = itof %n signed : tile<$xi32> -> tile<$xf32>"),
     ("%x = reshape %a : tile<$xf32> -> tile<8x8xf32>\n"
      "%y = mmaf %x, %x, %x : tile<8x8xf32>, tile<8x8xf32>, tile<8x8xf32>\n"
      "%r = reshape %y : tile<8x8xf32> -> tile<$xf32>"),

@@ -32,9 +32,11 @@ typedef struct TtDebugHost {
     // For the scripts.
     unsigned long long next_op, value_count;
     TtDebugValue *values;
+// NOLINTBEGIN(bugprone-macro-parentheses): a name and a list of parameters
 #define TT_HOOK_FIELD(result, name, parameters, arguments)                                         \
     result (*name)(struct TtDebugHost * host, TT_UNWRAPPED parameters);
     TT_DEBUG_HOOKS(TT_HOOK_FIELD)
+    // NOLINTEND(bugprone-macro-parentheses)
 } TtDebugHost;
 
 #endif

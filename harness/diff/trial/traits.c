@@ -9,6 +9,7 @@ typedef struct {
     uint64_t computed_with;
 } Scan;
 
+_Static_assert(TT_OP_COUNT >= 64, "each member of a set must be an op");
 _Static_assert(TT_OP_FPOWI < 64 && TT_OP_ATAN2 < 64 && TT_OP_FTOF < 64,
                "maths ops must fit in a set of 64");
 
@@ -185,7 +186,7 @@ bool tt_traits_find(const TtEntry *entry, TtTraits *traits, TtError *error) {
               scan.origins;
     if (ok)
         tt_region_walk(&entry->body, visit, &scan);
-    for (int kind = 0; kind < 64 && kind < TT_OP_COUNT; kind++)
+    for (int kind = 0; kind < 64; kind++)
         traits->feeds_arithmetic[kind] = scan.computed_with >> kind & 1;
     traits->narrows_midway = traits->feeds_arithmetic[TT_OP_FTOF];
     free(scan.origins);

@@ -155,7 +155,7 @@ static const char *decode_escape(TtText *out, const char *at) {
     }
     if (at[0] == 'u' && at[1] == '{')
         return decode_code_point(out, at);
-    const char *letter = memchr(LETTERS, at[0], strlen(LETTERS));
+    const char *letter = at[0] ? strchr(LETTERS, at[0]) : NULL;
     if (!letter)
         return NULL;
     tt_text_putc(out, MEANINGS[letter - LETTERS]);
