@@ -2,6 +2,8 @@
 // itself, so neither a backtrace nor stepping off the end of a block leads out of the kernel.
 #include "harness/debug/debugger.h"
 
+#include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,6 +14,7 @@
 #include "gpu/emulate/fiber.h"
 #include "harness/debug/load.h"
 #include "ir/base/file.h"
+#include "ir/base/map.h"
 #include "ir/base/process.h"
 #include "ir/text/text.h"
 
@@ -202,6 +205,46 @@ static const char *write_listing(TtDebugger *debugger, const TtModule *module, T
     return ok ? kept : NULL;
 }
 
+static bool is_harmless(char c) {
+    return c != '"' && c != '\\' && (unsigned char)c >= ' ';
+}
+
+// gcc copies a file's name into its assembly unescaped. So a file whose name could end a string
+// there is reached through a link, or if that cannot be made, is not shown.
+static const char *harmless_path(TtDebugger *debugger, const char *path, uint32_t number) {
+    size_t good = 0;
+    while (is_harmless(path[good]))
+        good++;
+    if (!path[good])
+        return path;
+    const char *slash = strrchr(path, '/');
+    char real[PATH_MAX];
+    TtText link = {0};
+    tt_text_printf(&link, "%s/%" PRIu32 "-%s", debugger->driver.folder.data, number,
+                   slash ? slash + 1 : path);
+    char *kept = link.failed ? NULL : tt_arena_string(&debugger->arena, link.data, link.length);
+    tt_text_free(&link);
+    for (char *c = kept; c && *c; c++)
+        *c = is_harmless(*c) ? *c : '_';
+    bool linked = kept && realpath(path, real) && symlink(real, kept) == 0;
+    return linked ? kept : "unknown";
+}
+
+static bool make_paths_harmless(TtDebugger *debugger) {
+    TtMap known = {0}; // by the path itself
+    bool ok = true;
+    for (uint32_t id = 0; ok && id < debugger->outline.launch->entry->op_count; id++) {
+        TtOutlineOp *row = &debugger->outline.ops[id];
+        void **slot = row->file ? tt_map_put(&known, row->file, strlen(row->file)) : NULL;
+        if (slot && !*slot)
+            *slot = (void *)harmless_path(debugger, row->file, id);
+        ok = slot || !row->file;
+        row->file = slot ? *slot : NULL;
+    }
+    tt_map_free(&known);
+    return ok;
+}
+
 static bool make_outline(TtDebugger *debugger, TtError *error) {
     const TtDebugOptions *options = &debugger->options;
     const TtLaunch *launch = options->places->launch;
@@ -220,7 +263,7 @@ static bool make_outline(TtDebugger *debugger, TtError *error) {
         return false;
     return (tt_outline_lines(&debugger->outline, options->places, listing) &&
             tt_outline_names(&debugger->outline, options->parameter_names) &&
-            make_tables(debugger)) ||
+            make_paths_harmless(debugger) && make_tables(debugger)) ||
            tt_fail_memory(error);
 }
 

@@ -7,7 +7,8 @@
 #include "harness/debug/outline.h"
 
 // Writes a translation unit that defines `tile_kernel`. It holds the addresses of the launch's
-// buffers, so it serves this process alone.
+// buffers, so it serves this process alone. No path may hold a quote, a backslash or a control
+// character.
 void tt_driver_write(TtText *out, const TtOutline *outline);
 
 #endif

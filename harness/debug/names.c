@@ -1,5 +1,6 @@
 // What a debugger calls each value and buffer.
 #include <string.h>
+#include <strings.h>
 
 #include "harness/debug/outline.h"
 #include "ir/base/file.h"
@@ -17,7 +18,7 @@ static const char reserved[] =
     " not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
     " return short signed sizeof static static_assert static_cast struct switch template this"
     " thread_local throw true try typedef typeid typename union unsigned using virtual void"
-    " volatile wchar_t while xor xor_eq defined tile_kernel main block_x block_y block_z ";
+    " volatile wchar_t while xor xor_eq defined std tile_kernel main block_x block_y block_z ";
 
 typedef struct {
     TtOutline *outline;
@@ -47,7 +48,8 @@ static bool is_reserved(const char *name, size_t length) {
 // `%0` becomes `_0`, `%a.b` becomes `a_b`, and a name that is taken or reserved gains a `_`.
 static const char *claim(Namer *namer, const char *wanted) {
     TtText name = {0};
-    bool is_ours = strncmp(wanted, "tt_", 3) == 0 || strncmp(wanted, "tiletest_", 9) == 0;
+    bool is_ours = strncasecmp(wanted, "tt_", 3) == 0 || strncmp(wanted, "TtDebug", 7) == 0 ||
+                   strncmp(wanted, "tiletest_", 9) == 0;
     if (is_ours || !(is_letter(wanted[0]) || (wanted[0] >= '0' && wanted[0] <= '9')))
         tt_text_putc(&name, 'v');
     else if (!is_letter(wanted[0]))

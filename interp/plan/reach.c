@@ -109,10 +109,13 @@ bool tt_reach(const TtLaunch *launch, TtReach *reach) {
     if (!analysis.members)
         return false;
     *reach = (TtReach){0};
-    for (uint32_t i = 0; i < body->argument_count; i++)
+    for (uint32_t i = 0; i < body->argument_count; i++) {
+        uint64_t window = tt_window_of(launch->arguments[i]);
+        // Any address may be built up from null.
         if (points(&body->arguments[i]))
             analysis.members[body->arguments[i].id].windows =
-                tt_window_set(tt_window_of(launch->arguments[i]));
+                window ? tt_window_set(window) : UINT64_MAX;
+    }
     follow_region(&analysis, body, NULL, NULL);
     tt_region_walk(body, note_access, &analysis);
     free(analysis.members);

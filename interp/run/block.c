@@ -13,9 +13,11 @@ enum { FRAME_ALIGNMENT = 64, WORK_BETWEEN_POLLS = 1 << 22 };
 
 static bool take_bytes(TtRun *run, size_t bytes, TtError *error) {
     size_t limit = run->options->max_memory;
-    if (limit == 0 ||
-        (bytes <= limit && atomic_fetch_add(&run->bytes_taken, bytes) <= limit - bytes))
+    if (limit == 0)
         return true;
+    for (size_t taken = atomic_load(&run->bytes_taken); bytes <= limit && taken <= limit - bytes;)
+        if (atomic_compare_exchange_weak(&run->bytes_taken, &taken, taken + bytes))
+            return true;
     tt_fail(error, TT_BAD_INPUT, "the launch needs more than the %zu bytes that it may use", limit);
     return tt_error_hint(error, "raise --max-memory");
 }
@@ -56,6 +58,10 @@ bool tt_block_reserve(TtBlock *block, void *array, size_t *capacity, size_t want
 bool tt_block_poll(TtBlock *block, const TtOp *op) {
     const TtRun *run = block->run;
     block->budget = WORK_BETWEEN_POLLS;
+    if (block->given_up && atomic_load(block->given_up)) {
+        block->status = TT_BLOCK_ABANDONED;
+        return false;
+    }
     if (run->options->interrupted && atomic_load(run->options->interrupted)) {
         block->status = block->speculative ? TT_BLOCK_ABANDONED : TT_BLOCK_FAILED;
         return !block->speculative && tt_fail(run->error, TT_INTERRUPTED, "interrupted");
@@ -201,8 +207,12 @@ void tt_block_free(TtBlock *block) {
         free(block->allocas[i].marks);
         tt_shadow_free(&block->allocas[i].shadow);
     }
+    const TtProgram *program = block->program;
     if (block->run->options->max_memory)
-        atomic_fetch_sub(&block->run->bytes_taken, block->program->frame_bytes);
+        atomic_fetch_sub(&block->run->bytes_taken,
+                         program->frame_bytes +
+                             (block->marks ? program->scratch_offset * sizeof(TtMark) : 0) +
+                             (block->is_marked ? program->slot_count * sizeof(bool) : 0));
     free(block->marks);
     free(block->is_marked);
     free(block);

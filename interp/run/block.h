@@ -100,7 +100,8 @@ struct TtBlock {
     bool *is_marked; // by slot id
     TtAllocation *allocas;
     TtStoreLog *log;
-    const TtOp *waiting_in; // the loop that it is stuck in
+    const atomic_bool *given_up; // if it is speculative: its results are no longer wanted
+    const TtOp *waiting_in;      // the loop that it is stuck in
     TtBlock *next_waiting;
 };
 

@@ -85,6 +85,7 @@ static void share_batches(Team *team, uint64_t first, uint64_t batches) {
     if (block) {
         block->speculative = true;
         block->log = &log;
+        block->given_up = &team->given_up;
     }
 #pragma omp for ordered schedule(dynamic)
     for (uint64_t batch = 0; batch < batches; batch++) {

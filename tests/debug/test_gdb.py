@@ -227,3 +227,19 @@ def test_a_gdb_without_our_script(build, walk):
 def test_the_driver_changes_no_bit(tiletest, root, folder):
     corpus = root / "corpus" / folder
     assert tiletest(corpus, "--hash", "--debug").stdout == tiletest(corpus, "--hash").stdout
+
+
+@pytest.mark.parametrize(
+    "name", ["std", "TT_STOP", "TtDebugHost", "tt_block", "linux", "NULL", "class"]
+)
+def test_any_name_compiles(tiletest, walk, tmp_path, name):
+    (tmp_path / "a.tile").write_text(re.sub(r"\bout\b", name, walk.read_text()))
+    tiletest(tmp_path / "a.tile", "--debug")
+
+
+def test_a_path_is_never_read_as_code(tiletest, walk, tmp_path):
+    location = r' loc("a\"\n.error \"ran\"\n#.py":3:1)'
+    line = "get_tile_block_id : tile<i32>"
+    (tmp_path / 'q"q.tile').write_text(walk.read_text().replace(line, line + location))
+    for view in "ir", "source":
+        tiletest(tmp_path / 'q"q.tile', "--debug", "--view", view)

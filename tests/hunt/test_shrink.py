@@ -74,3 +74,35 @@ def test_what_cannot_be_shrunk_is_refused(tiletest, root, tmp_path):
     assert "overwrite" in tiletest("--shrink", case, "-o", case, status=2).output
     assert "no finding" in tiletest("--shrink", case, "-o", out, status=2).output
     assert not out.exists()
+
+
+ZERO_STEP = """\
+//! launch grid=1
+//! arg x = zeros[1]
+//! arg s = 0
+cuda_tile.module @kernels {
+  entry @k(%x: tile<ptr<i32>>, %s: tile<i32>) {
+    %z = constant <i32: 0> : tile<i32>
+    %one = constant <i32: 1> : tile<i32>
+    %n = constant <i32: 100> : tile<i32>
+    %r = loop iter_values(%i = %z) : tile<i32> -> tile<i32> {
+      %a = addi %i, %one : tile<i32>
+      %c = cmpi equal %a, %n, signed : tile<i32> -> tile<i1>
+      if %c {
+        break %a : tile<i32>
+      }
+      continue %a : tile<i32>
+    }
+    for %t in (%z to %r, step %s) : tile<i32> {
+      continue
+    }
+    return
+  }
+}
+"""
+
+
+def test_a_cut_that_makes_another_loop_endless_is_dropped(tiletest, tmp_path):
+    (tmp_path / "a.tile").write_text(ZERO_STEP)
+    assert ops_left(tiletest("--shrink", tmp_path / "a.tile", "-o", tmp_path / "b.tile")) <= 6
+    assert "the loop's step is 0" in tiletest(tmp_path / "b.tile", status=1).stdout

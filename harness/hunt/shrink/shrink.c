@@ -147,7 +147,8 @@ static bool still_fails(Shrinker *shrinker, const TtSample *candidate) {
     double seconds;
     TiletestReport *report = NULL;
     if (find_faults(shrinker, candidate, &faults, &seconds)) {
-        if (faults & ~shrinker->known_faults)
+        if ((faults & ~shrinker->known_faults) ||
+            (shrinker->time_limit > 0 && seconds >= shrinker->time_limit))
             return false;
         shrinker->attempts++;
         report = tt_attempt(&shrinker->setup, candidate, shrinker->error);

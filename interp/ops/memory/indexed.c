@@ -1,5 +1,7 @@
 #include "interp/ops/memory/indexed.h"
 
+#include <string.h>
+
 #include "interp/ops/memory/atomic.h"
 #include "interp/ops/memory/pointer.h"
 
@@ -54,6 +56,9 @@ static bool open_indexed(TtPointerAccess *pointers, TtBlock *block, const TtStep
                                        .mask = tt_active_lanes(block, plan),
                                        .count = offsets->lanes,
                                        .size = plan->size};
+    const uint8_t *mask = pointers->lanes.mask;
+    if (mask && !memchr(mask, 1, offsets->lanes)) // it writes nothing, and has no home
+        return false;
     return block->run->simd->within(&pointers->lanes, elements - 1);
 }
 
