@@ -115,6 +115,8 @@ size_t tiletest_launch_add_buffer(TiletestLaunch *launch, const char *name, cons
                                   size_t rank, const int64_t *shape, void *data);
 // Sets a parameter to a number's bits. Those above its width are ignored.
 void tiletest_launch_set_scalar(TiletestLaunch *launch, size_t parameter, uint64_t bits);
+// Names a parameter in a saved case. Otherwise it is named after its buffer, or the IR.
+void tiletest_launch_set_name(TiletestLaunch *launch, size_t parameter, const char *name);
 // Points a parameter `offset` bytes into a buffer, or with TILETEST_NO_BUFFER makes it null.
 void tiletest_launch_set_pointer(TiletestLaunch *launch, size_t parameter, size_t buffer,
                                  int64_t offset);

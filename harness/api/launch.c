@@ -25,6 +25,7 @@ struct TiletestLaunch {
     uint64_t *arguments;
     bool *is_set;       // for each parameter
     const char **types; // likewise
+    const char **names; // likewise; NULL where it has none
     Link *links;
     size_t link_count, link_capacity;
     size_t *positions; // of the links, for the buffers to point into
@@ -48,7 +49,8 @@ static bool describe_parameters(TiletestLaunch *launch, TtError *error) {
     launch->launch.arguments = launch->arguments = TT_NEW(&launch->arena, uint64_t, count);
     launch->is_set = TT_NEW(&launch->arena, bool, count);
     launch->types = TT_NEW(&launch->arena, const char *, count);
-    bool ok = launch->arguments && launch->is_set && launch->types;
+    launch->names = TT_NEW(&launch->arena, const char *, count);
+    bool ok = launch->arguments && launch->is_set && launch->types && launch->names;
     TtText type = {0};
     for (uint32_t i = 0; ok && i < count; i++) {
         tt_text_clear(&type);
@@ -139,13 +141,17 @@ size_t tiletest_launch_add_buffer(TiletestLaunch *launch, const char *name, cons
     return index;
 }
 
+static bool has_parameter(TiletestLaunch *launch, size_t parameter) {
+    return is_sound(launch) &&
+           (parameter < parameter_count(launch) ||
+            tt_fail(&launch->mistake, TT_BAD_INPUT, "@%s has no parameter %zu: it takes %u",
+                    launch->launch.entry->name, parameter, parameter_count(launch)));
+}
+
 static bool claim_parameter(TiletestLaunch *launch, size_t parameter, bool as_pointer) {
     const char *entry = launch->launch.entry->name;
-    if (!is_sound(launch))
+    if (!has_parameter(launch, parameter))
         return false;
-    if (parameter >= parameter_count(launch))
-        return tt_fail(&launch->mistake, TT_BAD_INPUT, "@%s has no parameter %zu: it takes %u",
-                       entry, parameter, parameter_count(launch));
     if ((parameter_element(launch, parameter) == TT_PTR) != as_pointer)
         return tt_fail(&launch->mistake, TT_BAD_INPUT, "parameter %zu of @%s is %s, not a %s",
                        parameter, entry, launch->types[parameter],
@@ -177,6 +183,14 @@ void tiletest_launch_set_scalar(TiletestLaunch *launch, size_t parameter, uint64
     const TtFormat *format = tt_format(parameter_element(launch, parameter));
     launch->arguments[parameter] =
         bits & (UINT64_MAX >> (64 - format->bits - format->padding_bits));
+}
+
+void tiletest_launch_set_name(TiletestLaunch *launch, size_t parameter, const char *name) {
+    if (!has_parameter(launch, parameter))
+        return;
+    launch->names[parameter] = tt_arena_string(&launch->arena, name, strlen(name));
+    if (!launch->names[parameter])
+        tt_fail_memory(&launch->mistake);
 }
 
 void tiletest_launch_set_pointer(TiletestLaunch *launch, size_t parameter, size_t buffer,
@@ -386,7 +400,8 @@ TiletestReport *tiletest_launch_save(TiletestLaunch *launch, const TiletestSessi
     kept.origin[TT_OPTION_vector_path] = TT_UNSET;
     TtText words = {0};
     tt_options_write(&words, &kept, TT_TRAIT_IN_FILE, TT_TRAIT_NOT_REPEATED, NULL);
-    TtCaseNotes notes = {.comment = comment, .options = words.data};
+    TtCaseNotes notes = {
+        .comment = comment, .options = words.data, .parameter_names = launch->names};
     bool ok = words.failed ? tt_fail_memory(&error)
                            : tt_case_write_folder(folder, &launch->launch, &notes, &error);
     tt_text_free(&words);

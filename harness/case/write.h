@@ -8,7 +8,7 @@
 typedef struct {
     const char *comment;                // any text, for the top of the file
     const char *options;                // the words of an `options` line
-    const char *const *parameter_names; // else they are named after their buffers, or the IR
+    const char *const *parameter_names; // one that is NULL is its buffer's, or the IR's
     const TtExpectation *expectations;
     size_t expectation_count;
     bool expects_error;

@@ -302,6 +302,8 @@ void tt_debugger_drive(TtDebugger *debugger, TtBlock *block) {
 void tt_debugger_free(TtDebugger *debugger) {
     if (!debugger)
         return;
+    if (debugger->attached) // gdb crashes if the code of a watchpoint's expression is unloaded
+        debugger->driver.library = NULL;
     tt_driver_unload(&debugger->driver);
     tt_outline_free(&debugger->outline);
     tt_arena_free(&debugger->arena);

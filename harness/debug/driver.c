@@ -74,9 +74,10 @@ static void declare_buffer(const Writer *writer, size_t index) {
 }
 
 // What the scripts need to decode values, as JSON. A format of one byte is a table of its values.
-static void write_manifest(const Writer *writer) {
+static void write_manifest(const Writer *writer, const void *host) {
     TtText *out = writer->out;
-    tt_text_puts(out, "extern \"C\" const char tiletest_manifest[] = R\"({\"formats\": {");
+    tt_text_puts(
+        out, "__attribute__((used)) static const char tiletest_manifest[] = R\"({\"formats\": {");
     for (TtElement element = 0; element < TT_PTR; element++) {
         const TtFormat *format = tt_format(element);
         tt_text_printf(out, "%s\"%s\": [%d, [", element ? ", " : "", format->name, format->bytes);
@@ -93,7 +94,7 @@ static void write_manifest(const Writer *writer) {
     for (size_t i = 0; i < launch->buffer_count; i++)
         tt_text_printf(out, "%s[\"%s\", %" PRIu64 "]", i ? ", " : "",
                        writer->outline->buffer_names[i], tt_buffer_address(launch, i));
-    tt_text_puts(out, "]})\";\n");
+    tt_text_printf(out, "], \"host\": %" PRIuPTR "})\";\n", (uintptr_t)host);
 }
 
 // ---- Statements ----
@@ -217,7 +218,7 @@ static void write_combiner(const Writer *writer, const TtOp *op) {
     tt_text_puts(writer->out, "}");
 }
 
-void tt_driver_write(TtText *out, const TtOutline *outline) {
+void tt_driver_write(TtText *out, const TtOutline *outline, const void *host) {
     const TtEntry *entry = outline->launch->entry;
     Writer writer = {out, outline};
     tt_text_printf(out, "#define TT_F16 %d\n%s%s", TT_F16, tt_embedded_hooks_h,
@@ -227,7 +228,7 @@ void tt_driver_write(TtText *out, const TtOutline *outline) {
                                       tt_format(element)->bytes < sizeof(float)))
             tt_text_printf(out, "TT_SMALL_NUMBER(tt_%s, %s, %d)\n", tt_format(element)->name,
                            tt_format(element)->bytes == 1 ? "char" : "short", element);
-    write_manifest(&writer);
+    write_manifest(&writer, host);
     for (size_t i = 0; i < outline->launch->buffer_count; i++)
         declare_buffer(&writer, i);
     for (uint32_t id = entry->op_count; id-- > 0;)

@@ -9,6 +9,6 @@
 // Writes a translation unit that defines `tile_kernel`. It holds the addresses of the launch's
 // buffers, so it serves this process alone. No path may hold a quote, a backslash or a control
 // character.
-void tt_driver_write(TtText *out, const TtOutline *outline);
+void tt_driver_write(TtText *out, const TtOutline *outline, const void *host);
 
 #endif

@@ -54,6 +54,7 @@ static void place_in_source(Survey *survey, TtOutlineOp *row) {
             continue;
         row->file = survey->files[file].path;
         row->line = frames[i].position.line;
+        row->column = frames[i].position.column;
         if (survey->files[file].found)
             return;
     }
@@ -85,7 +86,7 @@ static bool was_moved_up(const TtOutline *outline, uint32_t id) {
     TtOpClass op_class = tt_op_info(row->op->kind)->op_class;
     bool trivial = op_class == TT_CLASS_SOURCE || op_class == TT_CLASS_SHAPE ||
                    op_class == TT_CLASS_VIEW || op_class == TT_CLASS_TOKEN;
-    if (!trivial && !tt_op_is_lanewise(row->op->kind))
+    if (row->op->kind == TT_OP_GET_TILE_BLOCK_ID || (!trivial && !tt_op_is_lanewise(row->op->kind)))
         return false;
     bool left_line = false;
     for (uint32_t i = id + 1; i < outline->launch->entry->op_count && i - id < LOOK_AHEAD; i++) {

@@ -18,9 +18,10 @@
 
 enum { DRIVER_SOURCE, DRIVER_OBJECT, HOOKS_SOURCE, LIBRARY, PATH_COUNT };
 
-static bool write_sources(const TtText *paths, const TtOutline *outline, TtError *error) {
+static bool write_sources(const TtText *paths, const TtOutline *outline, const TtDebugHost *host,
+                          TtError *error) {
     TtText driver = {0}, hooks = {0};
-    tt_driver_write(&driver, outline);
+    tt_driver_write(&driver, outline, host);
     tt_text_printf(&hooks, "%s%s", tt_embedded_hooks_h, tt_embedded_hooks_cpp);
     bool ok = driver.failed || hooks.failed
                   ? tt_fail_memory(error)
@@ -86,7 +87,7 @@ bool tt_driver_load(TtDriver *driver, const TtOutline *outline, TtDebugHost *hos
         tt_text_printf(&paths[i], "%s/%s", driver->folder.data, names[i]);
         ok = ok && (!paths[i].failed || tt_fail_memory(error));
     }
-    ok = ok && write_sources(paths, outline, error) && compile(paths, interrupted, error) &&
+    ok = ok && write_sources(paths, outline, host, error) && compile(paths, interrupted, error) &&
          open_library(driver, paths[LIBRARY].data, host, error);
     for (int i = 0; i < PATH_COUNT; i++)
         tt_text_free(&paths[i]);

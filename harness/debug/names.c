@@ -84,23 +84,26 @@ static const char *source_line(Namer *namer, const TtOutlineOp *row) {
     return at ? at : "";
 }
 
-// Bytecode has no names. What line 12, `x = ...`, computes is called `x_12`: a bare `x` would go on
-// showing that value after the source had assigned another.
-static void name_assignment(Namer *namer, const TtOutlineOp *row) {
-    const char *at = source_line(namer, row);
-    at += strspn(at, " \t");
+// A line of the source that is one statement, `x = ...`.
+typedef struct {
+    const char *name;
+    int length;
+    size_t column; // where the right side starts, from 0
+} Assignment;
+
+static bool read_assignment(Namer *namer, const TtOutlineOp *row, Assignment *assignment) {
+    const char *line = source_line(namer, row), *at = line + strspn(line, " \t");
     at += strncmp(at, "let ", 4) == 0 ? 4 : 0;
     at += strncmp(at, "mut ", 4) == 0 ? 4 : 0;
     int length = 0;
     while (is_word_character(at[length]))
         length++;
-    const char *sign = at + length + strspn(at + length, " +-*/");
-    if (length == 0 || sign[0] != '=' || sign[1] == '=')
-        return;
-    TtText name = {0};
-    tt_text_printf(&name, "%.*s_%u", length, at, row->line);
-    namer->outline->value_names[row->op->results[0].id] = claim(namer, tt_text_string(&name));
-    tt_text_free(&name);
+    const char *sign = at + length + strspn(at + length, " "), *end = sign + strcspn(sign, ";\n");
+    if (length == 0 || sign[0] != '=' || sign[1] == '=' ||
+        (*end == ';' && is_word_character(end[1 + strspn(end + 1, " ")])))
+        return false;
+    *assignment = (Assignment){at, length, (size_t)(sign + 1 + strspn(sign + 1, " ") - line)};
+    return true;
 }
 
 static bool gives_tile(const TtOp *op) {
@@ -115,22 +118,59 @@ static bool is_fused_factor(const TtOp *op) {
     return false;
 }
 
-// Whether the op gives the result of its line. It does not if the line ended in a product that was
-// fused into a later sum.
-static bool ends_line(const TtOutline *outline, const TtOutlineOp *row) {
+// Whether the op is the last tile of its line's right side, and stands for all of that. Front ends
+// give some ops of their own the line of the first statement, but not that column.
+static bool ends_line(const TtOutline *outline, const TtOutlineOp *row, size_t column) {
     const TtOp *op = row->op;
-    if (!row->line || tt_op_info(op->kind)->op_class == TT_CLASS_CONTROL ||
-        op->kind == TT_OP_BROADCAST ||
-        (op->result_count > 1 && op->results[1].type->kind == TT_TILE))
+    if (row->column - column > 1 || tt_op_info(op->kind)->op_class == TT_CLASS_CONTROL ||
+        op->kind == TT_OP_BROADCAST)
         return false;
     for (const TtOp *later = op->next; later; later = later->next) {
         const TtOutlineOp *other = &outline->ops[later->id];
         if (other->line && (other->line != row->line || other->file != row->file))
             break;
-        if (other->line && gives_tile(later))
+        if (other->line && other->column >= column && gives_tile(later))
             return false;
     }
     return !is_fused_factor(op);
+}
+
+static bool does_not_use(void *value, TtOp *op) {
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        if (op->operands[i] == value)
+            return false;
+    return true;
+}
+
+// The op's only tile, or of several, the only one that is used. Otherwise NULL.
+static const TtValue *sole_tile(const TtEntry *entry, const TtOp *op) {
+    if (op->result_count == 1 || op->results[1].type->kind == TT_TOKEN)
+        return op->results;
+    const TtValue *sole = NULL;
+    for (uint32_t i = 0; i < op->result_count; i++) {
+        if (tt_region_walk(&entry->body, does_not_use, &op->results[i]))
+            continue;
+        if (sole)
+            return NULL;
+        sole = &op->results[i];
+    }
+    return sole;
+}
+
+// Bytecode has no names. What line 12, `x = ...`, computes is called `x_12`: a bare `x` would go on
+// showing that value after the source had assigned another.
+static void name_assignment(Namer *namer, const TtOutlineOp *row) {
+    TtOutline *outline = namer->outline;
+    Assignment assignment;
+    if (!row->line || !read_assignment(namer, row, &assignment) ||
+        !ends_line(outline, row, assignment.column))
+        return;
+    const TtValue *value = sole_tile(outline->launch->entry, row->op);
+    TtText name = {0};
+    tt_text_printf(&name, "%.*s_%u", assignment.length, assignment.name, row->line);
+    if (value)
+        outline->value_names[value->id] = claim(namer, tt_text_string(&name));
+    tt_text_free(&name);
 }
 
 static void name_values(Namer *namer, const TtValue *values, uint32_t count) {
@@ -143,7 +183,7 @@ static bool name_op(void *context, TtOp *op) {
     Namer *namer = context;
     const TtOutlineOp *row = &namer->outline->ops[op->id];
     if (namer->outline->is_source && op->id >= namer->combiner_end && gives_tile(op) &&
-        !op->results[0].name && ends_line(namer->outline, row))
+        !op->results[0].name)
         name_assignment(namer, row);
     if (tt_op_info(op->kind)->op_class == TT_CLASS_COMBINE && row->end > namer->combiner_end)
         namer->combiner_end = row->end;

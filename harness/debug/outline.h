@@ -9,7 +9,8 @@ typedef struct {
     uint32_t end; // the id after the last op in its regions
     uint32_t depth;
     const char *file; // equal files have equal addresses
-    uint32_t line;    // 0 if the debugger does not stop for it
+    uint32_t column;
+    uint32_t line; // 0 if the debugger does not stop for it
 } TtOutlineOp;
 
 // A zeroed outline may be freed.

@@ -1,4 +1,6 @@
 #include "harness/run/contents.h"
+#include "harness/case/bind/pattern.h"
+#include <string.h>
 
 #include "harness/case/stretch.h"
 #include "ir/base/random.h"
@@ -91,6 +93,18 @@ void tt_contents_summarise(TtText *out, const TtBuffer *buffer) {
     tt_text_putc(out, ']');
     if (shortened && buffer->element != TT_PTR)
         write_range(out, buffer);
+}
+
+size_t tt_contents_count_unwritten(const TtBuffer *buffer) {
+    size_t count = 0, size = tt_format(buffer->element)->bytes;
+    if (!buffer->uninitialised || size < sizeof(uint32_t)) // a narrower marker is an ordinary value
+        return 0;
+    uint64_t marker = UINT64_MAX / UINT8_MAX * TT_EMPTY_BYTE;
+    for (size_t i = 0; i < buffer->count; i++)
+        count += size == sizeof marker
+                     ? memcmp(buffer->data + i * sizeof marker, &marker, sizeof marker) == 0
+                     : memcmp(buffer->data + i * sizeof(uint32_t), &marker, sizeof(uint32_t)) == 0;
+    return count;
 }
 
 // For a fixed word this permutes the hash, and the other way round, so one changed word always

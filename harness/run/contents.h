@@ -11,4 +11,7 @@ void tt_contents_summarise(TtText *out, const TtBuffer *buffer);
 // to compare runs, and is no defence against a forger.
 uint64_t tt_contents_hash(const TtLaunch *launch, const TtRunResult *result);
 
+// How many elements of an `empty` buffer still hold its marker. 0 if that cannot be told.
+size_t tt_contents_count_unwritten(const TtBuffer *buffer);
+
 #endif

@@ -88,6 +88,17 @@ static void write_results(TtRun *run) {
         tt_text_puts(run->out, "  wrote nothing\n");
 }
 
+static void write_unwritten(TtRun *run) {
+    for (size_t i = 0; i < run->result.buffer_count; i++) {
+        const TtBuffer *buffer = &run->outputs->buffers[i];
+        size_t count = run->result.buffers[i].written ? tt_contents_count_unwritten(buffer) : 0;
+        if (count)
+            tt_text_printf(run->out,
+                           "  note: %zu of %zu elements of `%s` still hold the marker of `empty`\n",
+                           count, buffer->count, buffer->name);
+    }
+}
+
 static void write_prints(TtRun *run) {
     const TtText *prints = &run->result.prints.text;
     if (prints->length == 0)
@@ -281,6 +292,8 @@ static void judge_interpreter(TtRun *run) {
     TtDetail for_results = run->inputs ? TT_SHOW_ALL : TT_SHOW_RESULTS;
     if (!run->result.stopped && run->detail >= for_results)
         write_results(run);
+    if (!run->result.stopped && run->detail >= TT_SHOW_RESULTS)
+        write_unwritten(run);
     if (run->job->expected_error)
         judge_expected_error(run);
     if (!run->result.stopped || stopped_as_expected(run))

@@ -216,7 +216,8 @@ static void report_race(TtBlock *block, const Touch *touch, uint32_t id) {
            own, element, touch->allocation->name, theirs, same_block ? "the same" : "another");
     TT_SAY(finding->other_message, "the other access, a %s", theirs);
     TT_SAY(finding->hint, "%s",
-           same_block ? "only tokens order a block's accesses: pass the first one's to the second"
+           same_block ? "only tokens order a block's accesses: pass the first one's to the second. "
+                        "cuTile does so itself, unless two arguments share memory"
            : !is_weak(other) && !is_weak(races->op)
                ? "atomics in different blocks need device scope"
                : "give each block its own elements, use atomics, or order the blocks with a "

@@ -82,3 +82,8 @@ def test_a_finding_leads_with_the_line_of_the_users_source(tiletest, tmp_path):
         r"kernel.py:2:\d+: error: out-of-bounds.*\n +2 \| +a = load\(x\)\n +\| +\^", output
     )
     assert "a.tile:8" in output
+
+
+def test_elements_that_were_never_written_are_noted(tiletest, tmp_path):
+    (tmp_path / "a.tile").write_text(launch(grid=2, expect=None).replace("zeros", "empty") + HALVE)
+    assert "note: 1 of 3 elements of `out` still hold" in tiletest(tmp_path / "a.tile").stdout

@@ -243,3 +243,15 @@ def test_a_path_is_never_read_as_code(tiletest, walk, tmp_path):
     (tmp_path / 'q"q.tile').write_text(walk.read_text().replace(line, line + location))
     for view in "ir", "source":
         tiletest(tmp_path / 'q"q.tile', "--debug", "--view", view)
+
+
+def test_a_watchpoint_outlives_its_launch(gdb, walk):
+    output = gdb([walk], "tbreak tile_kernel", "run", "watch out[2][3]", *["continue"] * 4)
+    assert "unreadable" not in output
+    assert "exited normally" in output
+
+
+def test_each_launch_has_its_own_values(gdb, root):
+    commands = ["break tile_kernel", "run", "print x[0]", "continue", "print rows", "print x[0]"]
+    first, rows, second = printed(gdb([root / "corpus/softmax.tile"], *commands))
+    assert (first, rows, second[:9]) == ("f32[5] {1, 2, 3, 4, 5}", "64", "f32[100] ")

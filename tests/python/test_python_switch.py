@@ -252,3 +252,26 @@ def test_on_a_gpu_the_real_launch_is_judged(python, mock_gpu):
     faulty = diff("k.overrun, (x, out)", 1)
     assert faulty.stdout == "[0. 0. 0. 0.]\n"
     assert "out-of-bounds" in faulty.stderr
+
+
+NAMED = """
+    import cuda.tile as ct, numpy as np
+
+    @ct.kernel
+    def scale(x, out, factor):
+        row = ct.bid(0)
+        tile = ct.load(x, (row, 0), (1, 4))
+        ct.store(out, (row, 0), tile * factor)
+
+    ct.launch(0, (3,), scale, (np.ones((3, 4), "f"), np.zeros((3, 4), "f"), 2.0))
+"""
+
+
+def test_a_captured_case_keeps_the_kernels_names(python, tiletest, tmp_path):
+    python("-m", "tiletest", "--capture", "cases", "main.py", main=NAMED)
+    (case,) = tmp_path.glob("cases/*/kernel.tile")
+    assert "//! arg x_shape1 = 4" in case.read_text()
+    assert "min 5, max 5" in tiletest(case, "--arg", "factor=5").stdout
+    if shutil.which("gdb"):
+        commands = ["-ex", "break main.py:8 if block_x == 2", "-ex", "run", "-ex", "print row_6"]
+        assert "$1 = 2\n" in tiletest("--gdb", case, "--", "-batch", *commands).stdout

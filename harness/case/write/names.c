@@ -68,7 +68,7 @@ static bool name_parameters(Namer *namer, const TtCaseNotes *notes, bool avoid_p
     for (uint32_t i = 0; i < launch->entry->body.argument_count; i++) {
         const char *wanted = launch->entry->body.arguments[i].name;
         uint64_t buffer = tt_window_of(launch->arguments[i]) - 1;
-        if (notes->parameter_names)
+        if (notes->parameter_names && notes->parameter_names[i])
             wanted = notes->parameter_names[i];
         else if (buffer < launch->buffer_count && names->owners[buffer] == i)
             wanted = launch->buffers[buffer].name;

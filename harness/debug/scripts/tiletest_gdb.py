@@ -25,8 +25,12 @@ def _read(address: int, size: int) -> bytes:
 
 
 def _launch() -> Launch:
-    host = int(gdb.parse_and_eval("*(unsigned long long *)&tiletest_host"))
-    return Launch(_read, host, gdb.parse_and_eval("(const char *)&tiletest_manifest").string())
+    """The drivers of earlier launches are still loaded, so the frame says which is meant."""
+    frame = _kernel_frame()
+    if not frame:
+        raise gdb.error("no kernel is running")
+    manifest = frame.find_sal().symtab.objfile.lookup_static_symbol("tiletest_manifest")
+    return Launch(_read, manifest.value().address.cast(gdb.lookup_type("char").pointer()).string())
 
 
 class Text:
@@ -37,7 +41,7 @@ class Text:
         return self._text
 
 
-def _printer(value: Any) -> Text | None:
+def _printer(value: Any) -> "Text | None":
     kind, shape = value.type, []
     kind = kind.target() if kind.code == gdb.TYPE_CODE_REF else kind
     while kind.code == gdb.TYPE_CODE_ARRAY:

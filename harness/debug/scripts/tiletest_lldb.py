@@ -9,19 +9,24 @@ from tiletest_values import Element, Launch
 MOST_MANIFEST_BYTES = 1 << 20
 
 
-def _launch(target: Any) -> Launch:
-    process = target.GetProcess()
+def _in_kernel(frame: Any) -> bool:
+    in_driver = frame.GetModule().GetFileSpec().GetFilename() == "tiletest-driver.so"
+    return bool(in_driver and frame.GetFunction().IsValid())
 
-    def address_of(name: str) -> int:
-        symbol = target.FindSymbols(name).GetContextAtIndex(0).GetSymbol()
-        return int(symbol.GetStartAddress().GetLoadAddress(target))
+
+def _launch(target: Any) -> "Launch | None":
+    """The drivers of earlier launches are still loaded, so the frame says which is meant."""
+    process = target.GetProcess()
+    frame = next(filter(_in_kernel, process.GetSelectedThread()), None)
+    if frame is None:
+        return None
 
     def read(address: int, size: int) -> bytes:
         return bytes(process.ReadMemory(address, size, lldb.SBError()))
 
-    manifest = address_of("tiletest_manifest")
-    text = process.ReadCStringFromMemory(manifest, MOST_MANIFEST_BYTES, lldb.SBError())
-    return Launch(read, int.from_bytes(read(address_of("tiletest_host"), 8), "little"), text)
+    manifest = frame.GetModule().FindSymbol("tiletest_manifest").GetStartAddress()
+    address = manifest.GetLoadAddress(target)
+    return Launch(read, process.ReadCStringFromMemory(address, MOST_MANIFEST_BYTES, lldb.SBError()))
 
 
 def summary(value: Any, _session: Any) -> str:
@@ -29,13 +34,12 @@ def summary(value: Any, _session: Any) -> str:
     value = value.Dereference() if value.GetType().IsReferenceType() else value
     name, address = value.GetType().GetName(), value.GetLoadAddress()
     element = Element.of_type(name.partition("[")[0])
-    if not element or address == lldb.LLDB_INVALID_ADDRESS:
+    target = value.GetTarget()
+    launch = _launch(target)
+    if not element or not launch or address == lldb.LLDB_INVALID_ADDRESS:
         return str(value.GetValue() or "")
     shape = [int(size) for size in re.findall(r"\[(\d+)\]", name)]
-    target = value.GetTarget()
-    return _launch(target).show(
-        element, shape, address, target.GetMaximumNumberOfChildrenToDisplay()
-    )
+    return launch.show(element, shape, address, target.GetMaximumNumberOfChildrenToDisplay())
 
 
 class NoChildren:
@@ -57,8 +61,7 @@ class KernelFrame:
     def handle_stop(self, context: Any, stream: Any) -> bool:
         thread = context.GetThread()
         for index, frame in enumerate(thread):
-            in_driver = frame.GetModule().GetFileSpec().GetFilename() == "tiletest-driver.so"
-            if in_driver and frame.GetFunction().IsValid():
+            if _in_kernel(frame):
                 if index > 0:
                     thread.SetSelectedFrame(index)
                     stream.Print(f"{frame}\n")

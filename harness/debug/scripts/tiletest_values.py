@@ -69,10 +69,10 @@ class Element:
 class Launch:
     """The running launch, read through the debugger. See TtDebugHost for the layout."""
 
-    def __init__(self, read: Reader, host: int, manifest: str) -> None:
+    def __init__(self, read: Reader, manifest: str) -> None:
         self._read = read
         self._manifest = json.loads(manifest)
-        self._next_op, count, table = self._words(host, 3)
+        self._next_op, count, table = self._words(self._manifest["host"], 3)
         words = self._words(table, 5 * count) if count else ()
         self._values = [words[i : i + 5] for i in range(0, len(words), 5)]
 

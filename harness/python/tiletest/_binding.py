@@ -31,7 +31,13 @@ class Table:
     words: "Sequence[int | Pointer]"
 
 
-Parameter = int | Pointer | Table  # an int is a scalar's bits
+@dataclass(frozen=True)
+class Scalar:
+    name: str
+    bits: int
+
+
+Parameter = Scalar | Pointer | Table
 
 
 class _Copy:
@@ -118,7 +124,8 @@ class Binding:
             elif isinstance(parameter, Table):
                 launch.set_pointer(index, self._add_table(parameter), 0)
             else:
-                launch.set_scalar(index, parameter)
+                launch.set_scalar(index, parameter.bits)
+                launch.set_name(index, self._new_name(parameter.name))
 
     def _new_name(self, wanted: str) -> str:
         name = re.sub(r"\W", "_", wanted, flags=re.ASCII)

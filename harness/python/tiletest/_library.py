@@ -30,6 +30,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "launch_new": (c_void_p, c_void_p, c_char_p, c_uint32, c_uint32, c_uint32, _FAILURE),
     "launch_add_buffer": (c_size_t, c_void_p, c_char_p, c_char_p, c_size_t, c_void_p, c_void_p),
     "launch_set_scalar": (None, c_void_p, c_size_t, c_uint64),
+    "launch_set_name": (None, c_void_p, c_size_t, c_char_p),
     "launch_set_pointer": (None, c_void_p, c_size_t, c_size_t, c_int64),
     "launch_link": (None, c_void_p, c_size_t, c_size_t, c_size_t, c_int64),
     "launch_run": (c_void_p, c_void_p, c_void_p),
@@ -180,6 +181,9 @@ class Launch(_Handle):
 
     def set_scalar(self, parameter: int, bits: int) -> None:
         _library().tiletest_launch_set_scalar(self, parameter, bits)
+
+    def set_name(self, parameter: int, name: str) -> None:
+        _library().tiletest_launch_set_name(self, parameter, name.encode())
 
     def set_pointer(self, parameter: int, buffer: int, offset: int) -> None:
         _library().tiletest_launch_set_pointer(self, parameter, buffer, offset)

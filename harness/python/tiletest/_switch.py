@@ -14,7 +14,7 @@ from typing import Any
 
 from tiletest._cutile import frontend
 from tiletest._launcher import Launcher
-from tiletest._report import Report
+from tiletest._report import Error, Report
 from tiletest._torch import graph
 
 VARIABLE = "TILETEST_ENABLED"  # _startup/sitecustomize.py reads it
@@ -27,9 +27,18 @@ def current() -> Launcher:
     return _enabled or Launcher()
 
 
-def _count(report: Report) -> Report:
-    tally.update(f"{v.backend} ({v.executor}) {v.verdict}" for v in report.verdicts)
-    return report
+def _counted(run: Callable[[], Report]) -> Report:
+    __tracebackhide__ = True
+    report = None
+    try:
+        report = run()
+        return report
+    except Error as error:
+        report = error.report
+        raise
+    finally:
+        verdicts = report.verdicts if report else ()
+        tally.update(f"{v.backend} ({v.executor}) {v.verdict}" for v in verdicts)
 
 
 def _launch(stream: Any, grid: Any, kernel: Any, kernel_args: Any, /, **keywords: Any) -> None:
@@ -39,13 +48,13 @@ def _launch(stream: Any, grid: Any, kernel: Any, kernel_args: Any, /, **keywords
     if graph.is_capturing():
         graph.record_launch(run, kernel_args)
     else:
-        _count(run())
+        _counted(run)
 
 
 def _benchmark(stream: Any, grid: Any, kernel: Any, kernel_args: Any, *_: Any) -> float:
     """Microseconds, for the autotuner."""
     tally["launches"] += 1
-    return _count(current().launch(stream, grid, kernel, kernel_args)).seconds * 1e6
+    return _counted(lambda: current().launch(stream, grid, kernel, kernel_args)).seconds * 1e6
 
 
 def _adapt_cutile() -> None:

@@ -9,7 +9,7 @@ from ctypes import c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_vo
 from typing import Any
 
 from tiletest._arrays import View, view_of
-from tiletest._binding import Parameter, Pointer, Table
+from tiletest._binding import Parameter, Pointer, Scalar, Table
 from tiletest._cutile.driver import real_gpu
 from tiletest._report import InputError
 
@@ -98,15 +98,17 @@ def _flatten(name: str, constraint: Any, value: Any) -> Iterator[Parameter]:
         case "ConstantConstraint":
             pass
         case "ScalarConstraint" if isinstance(value, float):
-            yield ctypes.c_uint32.from_buffer(ctypes.c_float(value)).value
+            yield Scalar(name, ctypes.c_uint32.from_buffer(ctypes.c_float(value)).value)
         case "ScalarConstraint" if isinstance(value, int):
-            yield int(value)
+            yield Scalar(name, int(value))
         case "ArrayConstraint" if isinstance(value, _Disguise):
-            yield from _array_words(name, value)
+            yield Pointer(name, value.view)
+            for what, numbers in ("shape", value.view.shape), ("stride", value.view.strides):
+                yield from (Scalar(f"{name}_{what}{axis}", n) for axis, n in enumerate(numbers))
         case "ListConstraint":
             items = (_array_words(f"{name}_{i}", item) for i, item in enumerate(value))
             yield Table(name, [word for item in items for word in item])
-            yield len(value)
+            yield Scalar(f"{name}_length", len(value))
         case "TupleConstraint":
             yield from flatten([f"{name}_{i}" for i in range(len(value))], constraint.items, value)
         case "DataclassConstraint":
