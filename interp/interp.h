@@ -103,6 +103,8 @@ void tt_block_print_value(TtText *out, const TtBlock *block, const TtValue *valu
 const TtOp *tt_block_next_op(const TtBlock *block);
 // The same while it runs, and afterwards the op at which it stopped.
 const TtOp *tt_block_place(const TtBlock *block);
+// The `for` or `loop` whose body starts with the next op, or NULL.
+const TtOp *tt_block_starting_loop(const TtBlock *block);
 // Runs that op, or as much of it as comes before the next.
 void tt_block_advance(TtBlock *block);
 
@@ -158,5 +160,7 @@ void tt_run_result_free(TtRunResult *result);
 
 // Writes `%sum = addf %a, %b` and the results' values, shortened as NumPy does. For observers.
 void tt_trace_op(TtText *out, const TtBlock *block, const TtOp *op);
+// Writes that an iteration starts, and the values that it starts with.
+void tt_trace_iteration(TtText *out, const TtBlock *block, const TtOp *loop);
 
 #endif

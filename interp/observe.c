@@ -82,15 +82,28 @@ void tt_block_print_value(TtText *out, const TtBlock *block, const TtValue *valu
         print_view(out, block, value);
 }
 
-void tt_trace_op(TtText *out, const TtBlock *block, const TtOp *op) {
-    const TtValueNames *names = &block->run->names;
-    tt_text_write_op(out, op, names);
-    tt_text_putc(out, '\n');
-    for (uint32_t i = 0; i < op->result_count; i++) {
-        if (op->results[i].type->kind == TT_TOKEN)
+static void trace_values(TtText *out, const TtBlock *block, const TtValue *values, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (values[i].type->kind == TT_TOKEN)
             continue;
-        tt_text_printf(out, "    %%%s = ", names->of[op->results[i].id]);
-        tt_block_print_value(out, block, &op->results[i]);
+        tt_text_printf(out, "    %%%s = ", block->run->names.of[values[i].id]);
+        tt_block_print_value(out, block, &values[i]);
         tt_text_putc(out, '\n');
     }
+}
+
+void tt_trace_op(TtText *out, const TtBlock *block, const TtOp *op) {
+    tt_text_write_op(out, op, &block->run->names);
+    tt_text_putc(out, '\n');
+    trace_values(out, block, op->results, op->result_count);
+}
+
+const TtOp *tt_block_starting_loop(const TtBlock *block) {
+    const TtOp *op = tt_block_place(block), *before = op->id ? block->run->ops[op->id - 1] : NULL;
+    return before && (before->kind == TT_OP_FOR || before->kind == TT_OP_LOOP) ? before : NULL;
+}
+
+void tt_trace_iteration(TtText *out, const TtBlock *block, const TtOp *loop) {
+    tt_text_printf(out, "an iteration of `%s`\n", tt_op_info(loop->kind)->name);
+    trace_values(out, block, loop->regions[0].arguments, loop->regions[0].argument_count);
 }

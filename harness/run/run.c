@@ -124,26 +124,6 @@ static void write_measures(TtRun *run) {
 
 // ---- Interpreting ----
 
-static void trace_op(void *context, const TtBlock *block, const TtOp *op) {
-    TtRun *run = context;
-    if (memcmp(tt_block_id(block), run->job->options->block, sizeof(uint32_t[3])) != 0)
-        return;
-    tt_run_flush(run);
-    size_t start = run->out->length;
-    tt_text_printf(run->out, "%5u | ", tt_places_line(&run->places, op));
-    tt_trace_op(run->out, block, op);
-    if (run->out->failed)
-        return;
-    if (run->out->data[run->out->length - 1] != '\n')
-        tt_text_putc(run->out, '\n');
-    if (run->job->session->stream) {
-        // A trace has no bound, so it is not kept.
-        tt_run_flush(run);
-        run->out->length = run->streamed = start;
-        run->out->data[start] = '\0';
-    }
-}
-
 static bool check_block(TtRun *run) {
     const uint32_t *block = run->job->options->block, *grid = run->job->launch->grid;
     if (block[0] < grid[0] && block[1] < grid[1] && block[2] < grid[2])
@@ -202,8 +182,8 @@ static bool interpret(TtRun *run) {
     TtObserver observer = {.context = run,
                            .only_block =
                                !debug || job->options->origin[TT_OPTION_block] ? block : NULL,
-                           .drive = debug ? drive_block : NULL,
-                           .after_op = trace ? trace_op : NULL};
+                           .drive = debug ? drive_block : tt_run_trace_block,
+                           .after_op = trace ? tt_run_trace_op : NULL};
     TtRunOptions options = tt_run_options(job->session, job->options);
     options.observer = trace || debug ? &observer : NULL;
     if (options.max_memory)

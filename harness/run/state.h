@@ -29,6 +29,10 @@ typedef struct {
 void tt_run_flush(TtRun *run);
 // Sets `folder` to this job's part of `root`: the value of --save, say. NULL gives NULL.
 bool tt_run_folder(TtRun *run, const char *root, const char **folder);
+// For an observer whose context is the run: its `after_op`, and its `drive`, which adds what loops
+// do.
+void tt_run_trace_op(void *context, const TtBlock *block, const TtOp *op);
+void tt_run_trace_block(void *context, TtBlock *block);
 // Judges everything that the options and the job ask for. On failure, see `run->error`.
 bool tt_run_compare(TtRun *run);
 

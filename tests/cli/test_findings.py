@@ -87,3 +87,16 @@ def test_a_finding_leads_with_the_line_of_the_users_source(tiletest, tmp_path):
 def test_elements_that_were_never_written_are_noted(tiletest, tmp_path):
     (tmp_path / "a.tile").write_text(launch(grid=2, expect=None).replace("zeros", "empty") + HALVE)
     assert "note: 1 of 3 elements of `out` still hold" in tiletest(tmp_path / "a.tile").stdout
+
+
+def test_a_trace_shows_each_iteration(tiletest, root):
+    output = tiletest(root / "tests/debug/walk.tile", "--trace").stdout
+    assert re.findall(r"13 \| an iteration of `for`\n +%i = (\d)\n +%old = \[\[0, 1", output) == [
+        "0",
+        "1",
+    ]
+
+
+def test_a_python_file_is_pointed_to_the_package(tiletest, tmp_path):
+    (tmp_path / "k.py").write_text("import cuda.tile as ct\n")
+    assert "python -m tiletest" in tiletest(tmp_path / "k.py", status=2).output

@@ -100,6 +100,6 @@ def test_the_emulations_agree(tiletest, corpus, folder, backend):
     output = result.output
     assert result.returncode == (77 if "unsupported" in output else 0), output
     assert re.search(r"identical|consistent", output)
-    for reason in re.findall(r"unsupported\n(.*)", output):
+    for reason in re.findall(r"emulation +unsupported\n(.*)", output):
         assert backend == "metal-emu"
         assert re.search("needs f64|needs 64-bit atomics|waits for a later block", reason)

@@ -303,6 +303,11 @@ TtModule *tt_case_load_module(const TtCase *test, const char *path, TtError *err
         return tt_module_load_file(path, error);
     if (test->module_path)
         return load_named_module(test, error);
-    return tt_module_load(test->source.path, tt_text_string(&test->contents), test->contents.length,
-                          error);
+    TtModule *module = tt_module_load(test->source.path, tt_text_string(&test->contents),
+                                      test->contents.length, error);
+    const char *extension = strrchr(test->source.path, '.');
+    if (!module && extension && strcmp(extension, ".py") == 0)
+        tt_error_hint(error,
+                      "this reads Tile IR; `python -m tiletest SCRIPT` runs a cuTile program");
+    return module;
 }
