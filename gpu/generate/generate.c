@@ -95,8 +95,8 @@ static bool is_no_branch(void *context, TtOp *op) {
     return op->kind != TT_OP_IF;
 }
 
-static bool run_passes(TtEmitter *emitter, const TtEntry *entry, size_t limit,
-                       bool fragile_barriers, TtText *body, TtError *error) {
+static bool run_passes(TtEmitter *emitter, const TtEntry *entry, size_t limit, TtText *body,
+                       TtError *error) {
     TtKernel *kernel = emitter->survey->kernel;
     emitter->places = TT_NEW(&emitter->arena, TtPlace *, entry->value_count);
     emitter->loop_has_steps = TT_NEW(&emitter->arena, bool, entry->op_count);
@@ -111,7 +111,7 @@ static bool run_passes(TtEmitter *emitter, const TtEntry *entry, size_t limit,
     kernel->threads =
         emitter->widest_step < MAX_THREADS ? (uint32_t)emitter->widest_step : MAX_THREADS;
     bool branches = !tt_region_walk(&entry->body, is_no_branch, NULL);
-    if (fragile_barriers && emitter->barriers > (branches ? 0 : MOST_FRAGILE_BARRIERS) &&
+    if (emitter->fragile_barriers && emitter->barriers > (branches ? 0 : MOST_FRAGILE_BARRIERS) &&
         kernel->threads > 1) {
         kernel->threads = 1;
         tt_text_puts(&kernel->explanation, "one thread does all the work, because this device's "
@@ -133,11 +133,14 @@ bool tt_generate(const TtModule *module, const TtEntry *entry, TtDialect dialect
                        : DEFAULT_GROUP_MEMORY;
     *kernel = (TtKernel){.dialect = dialect};
     TtSurvey survey = {.kernel = kernel};
-    TtEmitter emitter = {
-        .module = module, .survey = &survey, .workspaces = entry->value_count, .widest_step = 1};
+    TtEmitter emitter = {.module = module,
+                         .survey = &survey,
+                         .workspaces = entry->value_count,
+                         .fragile_barriers = options->fragile_barriers,
+                         .widest_step = 1};
     TtText body = {0};
     bool ok = tt_survey(module, entry, options, &emitter.arena, &survey, error) &&
-              run_passes(&emitter, entry, limit, options->fragile_barriers, &body, error);
+              run_passes(&emitter, entry, limit, &body, error);
     tt_text_free(&body);
     tt_text_free(&emitter.tables);
     free(emitter.accesses);

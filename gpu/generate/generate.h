@@ -22,6 +22,7 @@ typedef struct {
     // What an OpenCL device lacks. Metal always lacks both, and CUDA neither.
     bool no_f64, no_64_bit_atomics;
     // A kernel that has barriers beside an `if`, or many of them, gets one thread for each block.
+    // A loop that has barriers is followed by one.
     bool fragile_barriers;
 } TtGenerateOptions;
 

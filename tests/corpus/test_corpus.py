@@ -103,3 +103,12 @@ def test_the_emulations_agree(tiletest, corpus, folder, backend):
     for reason in re.findall(r"emulation +unsupported\n(.*)", output):
         assert backend == "metal-emu"
         assert re.search("needs f64|needs 64-bit atomics|waits for a later block", reason)
+
+
+@pytest.mark.parametrize("name", ["barriers_in_a_branch", "work_after_a_loop"])
+def test_opencl_avoids_what_pocl_miscompiles(tiletest, corpus, name):
+    result = tiletest(corpus / "edges" / f"{name}.tile", "--backend", "opencl", status=None)
+    if result.returncode == 77:
+        pytest.skip(result.output)
+    assert result.returncode == 0, result.output
+    assert "identical" in result.stdout
