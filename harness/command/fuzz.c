@@ -6,6 +6,7 @@
 
 #include "harness/command/command.h"
 #include "harness/hunt/generate/generate.h"
+#include "harness/hunt/paths.h"
 #include "harness/hunt/shrink/shrink.h"
 #include "harness/hunt/trips.h"
 #include "ir/base/file.h"
@@ -64,7 +65,7 @@ static void run_trial(const Campaign *campaign, Trial *trial) {
     if (!valid)
         error->status = TT_INTERNAL;
     TtAttemptSetup setup = {campaign->session, &campaign->options, trial->name, trial->name, NULL};
-    if (valid && tt_check_trips(made.module, error) &&
+    if (valid && tt_check_trips(made.module, error) && tt_check_paths(&made.launch, error) &&
         tt_sample_copy(&trial->sample, &made.launch, made.names, false, error))
         trial->report = tt_attempt(&setup, &trial->sample, error);
     tt_sample_free(&made);

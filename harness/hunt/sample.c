@@ -140,7 +140,8 @@ bool tt_sample_write(TtText *out, const TtSample *sample, TtCaseNotes notes, TtE
     notes.parameter_names = sample->names;
     if (!sample->is_bare)
         return tt_case_write(out, &sample->launch, &notes, error);
-    tt_case_write_comment(out, notes.comment);
+    if (notes.comment)
+        tt_case_write_comment(out, notes.comment);
     tt_text_write(out, sample->module, &(TtPrintOptions){.locations = notes.locations});
     return !out->failed || tt_fail_memory(error);
 }

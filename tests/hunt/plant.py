@@ -51,7 +51,7 @@ def first_failure(folder):
     make(folder, "make", f"-j{os.cpu_count()}", "tiletest")
     command = ["./tiletest", f"--fuzz={KERNELS}", "--backend=cuda-emu", "--fail-fast", "-j0"]
     output = subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
-    found = re.search(r"first in kernel (\d+)", output)
+    found = re.search(r"repeat: .*--first (\d+)", output)
     return found and int(found[1]) + 1
 
 

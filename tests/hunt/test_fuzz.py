@@ -35,6 +35,13 @@ def test_a_seed_gives_the_kernels_that_it_always_gave(tiletest, tmp_path):
     assert tiletest(tmp_path).stdout.endswith("\n200 passed\n")
 
 
+def test_a_kernel_without_parameters_is_saved_as_a_case(tiletest, tmp_path):
+    tiletest("--fuzz", 1, "--first", 107, "--no-diff", "--keep-all", "-o", tmp_path)
+    text = (tmp_path / "passed/kernel-0-107.tile").read_text()
+    assert "@fuzz()" in text
+    assert "//! launch grid=" in text
+
+
 def test_first_and_shard_choose_among_the_same_kernels(tiletest):
     def hashes(*words):
         return re.findall("hash: .*", tiletest(*words, "--no-diff", "--hash").stdout)

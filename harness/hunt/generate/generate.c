@@ -108,6 +108,7 @@ static void make_kernel(TtFuzzer *f) {
     sample->launch.module = sample->module = tt_fz_need(f, tt_module_new(NULL));
     sample->launch.entry = sample->entry =
         tt_fz_need(f, tt_module_add_entry(sample->module, "fuzz", strlen("fuzz")));
+    sample->names = TT_FZ_NEW(f, const char *, 0); // it may get no parameters, and is not bare
     f->scope = (TtFuzzScope){.region = &sample->entry->body, .repeats = 1};
     choose_character(f);
     sample->module->version = f->version;
