@@ -5,7 +5,6 @@
 #include <immintrin.h>
 
 #define PATH tt_simd_avx2
-#define TARGET __attribute__((target("avx2,fma,f16c")))
 #define SLEEF(name) Sleef_finz_##name##d4_u10avx2
 #define MATRIX_VECTORS 2
 

@@ -5,7 +5,6 @@
 #include <immintrin.h>
 
 #define PATH tt_simd_avx512
-#define TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,f16c")))
 #define SLEEF(name) Sleef_finz_##name##d8_u10avx512f
 #define MATRIX_VECTORS 4
 

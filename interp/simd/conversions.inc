@@ -99,7 +99,7 @@ INLINE void narrow_to_halves(u16 *out, const f32 *in) {
 
 // Defines a TtLaneLoop from a function that converts one whole vector.
 #define VECTOR_LOOP(name, Out, In, convert)                                                        \
-    VECTOR bool name(void *result, const void *a, const void *b, const void *c, size_t count) {    \
+    static bool name(void *result, const void *a, const void *b, const void *c, size_t count) {    \
         size_t i = 0;                                                                              \
         (void)b, (void)c;                                                                          \
         for (; i + FLOAT_LANES <= count; i += FLOAT_LANES)                                         \

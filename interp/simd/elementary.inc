@@ -1,8 +1,8 @@
 // Elementary functions, through SLEEF's vector versions of the reference's f64 functions.
 
-// sleef.h declares these only to a compiler that was told to use the instruction set everywhere.
-#define DECLARE_UNARY(id, name) TARGET Doubles SLEEF(name)(Doubles);
-#define DECLARE_BINARY(id, name) TARGET Doubles SLEEF(name)(Doubles, Doubles);
+// Which of these sleef.h declares depends on its version, and on the machine it was made for.
+#define DECLARE_UNARY(id, name) Doubles SLEEF(name)(Doubles);
+#define DECLARE_BINARY(id, name) Doubles SLEEF(name)(Doubles, Doubles);
 TT_UNARY_ELEMENTARY(DECLARE_UNARY)
 TT_BINARY_ELEMENTARY(DECLARE_BINARY)
 
@@ -27,7 +27,7 @@ INLINE u32 is_edge_f32(TtOpKind kind, f32 x, f32 result) {
 
 // `call` is an expression in the vectors x.vectors[v] and y.vectors[v].
 #define ELEMENTARY_LOOP(id, name, w, binary, call)                                                 \
-    VECTOR bool name##_f##w(void *result, const void *first, const void *second,                   \
+    static bool name##_f##w(void *result, const void *first, const void *second,                   \
                             const void *third, size_t count) {                                     \
         union {                                                                                    \
             f64 lanes[BATCH];                                                                      \
@@ -86,7 +86,7 @@ enum { EXP_ERROR = 1 << 15 }; // in f64's last place: at least 2^-38
 // The estimate settles a lane if everything that near it rounds to one f32. SLEEF settles the rest,
 // about one lane in 8,000, with their neighbours. Beyond `limit`, results are 0 or infinite.
 #define QUICK_EXP(name, to_base_2, limit)                                                          \
-    VECTOR bool quick_##name##_f32(void *result, const void *first, const void *second,            \
+    static bool quick_##name##_f32(void *result, const void *first, const void *second,            \
                                    const void *third, size_t count) {                              \
         bool beyond = false;                                                                       \
         for (size_t done = 0; done < count; done += BATCH) {                                       \

@@ -63,7 +63,7 @@ LOOP(fma_to_odd, f32, f32, odd_fma(a[i], b[i], c[i]))
         ((T *)out)[i] = lane & (T)exponent ? lane : lane & (T)sign;                                \
     }
 
-VECTOR void flush(void *out, const void *in, TtElement element, size_t count) {
+static void flush(void *out, const void *in, TtElement element, size_t count) {
     const TtFormat *format = tt_format(element);
     u64 sign = format->has_zero ? tt_sign_bit(element) : UINT64_MAX;
     u64 exponent = ((UINT64_C(1) << format->exponent_bits) - 1)

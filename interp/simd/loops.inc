@@ -1,13 +1,12 @@
-// One build of the inner loops. The file that includes this supplies the instruction set: its
-// TARGET attribute, its vector types, and the few operations that plain C cannot name.
+// One build of the inner loops. The file that includes this is compiled for an instruction set,
+// and supplies its vector types and the few operations that plain C cannot name.
 #include <math.h>
 #include <string.h>
 
 #include "interp/arith/elementary.h"
 #include "interp/arith/exact.h"
 
-#define VECTOR static TARGET
-#define INLINE static inline __attribute__((always_inline)) TARGET
+#define INLINE static inline __attribute__((always_inline))
 #define PRAGMA(text) _Pragma(#text)
 #define FLOAT_LANES (sizeof(Floats) / sizeof(float))
 #define DOUBLE_LANES (sizeof(Doubles) / sizeof(double))
@@ -41,7 +40,7 @@ BIT_CASTS(64)
 // Defines a TtLaneLoop. `value` and `beyond` are expressions in the lanes a[i], b[i] and c[i].
 // `Flag` is an unsigned type as wide as the lanes that `beyond` looks at.
 #define TYPED_LOOP(name, Out, A, B, C, Flag, value, beyond)                                        \
-    VECTOR bool name(void *result, const void *first, const void *second, const void *third,       \
+    static bool name(void *result, const void *first, const void *second, const void *third,       \
                      size_t count) {                                                               \
         Out *out = result;                                                                         \
         const A *a = first;                                                                        \
@@ -67,7 +66,7 @@ BIT_CASTS(64)
         return (Type)(value);                                                                      \
     }                                                                                              \
     LOOP(name, Type, Type, finish(name##_of(a[i], b[i])))                                          \
-    VECTOR void name##_tree(void *result, const void *lanes, void *scratch, size_t count,          \
+    static void name##_tree(void *result, const void *lanes, void *scratch, size_t count,          \
                             size_t results) {                                                      \
         const Type *in = lanes;                                                                    \
         Type *out = result, *next = scratch, *spare = next + count / 2;                            \

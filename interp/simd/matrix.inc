@@ -44,7 +44,7 @@ enum { MATRIX_ROWS = 4 };
         for (size_t i = 0; i < m * n; i++)                                                         \
             c[i] = canonical_##T(c[i]);                                                            \
     }                                                                                              \
-    VECTOR void matrix_##T(void *c, const void *a, const void *b, const void *acc, size_t m,       \
+    static void matrix_##T(void *c, const void *a, const void *b, const void *acc, size_t m,       \
                            size_t n, size_t k) {                                                   \
         if (n % (MATRIX_VECTORS * LANES) == 0)                                                     \
             patches_##T(c, a, b, acc, m, n, k, MATRIX_VECTORS);                                    \

@@ -10,7 +10,7 @@
     default: body(u64) break;                                                                      \
     }
 
-VECTOR void repeat(void *out, const void *in, size_t size, size_t count, size_t times) {
+static void repeat(void *out, const void *in, size_t size, size_t count, size_t times) {
 #define REPEAT(T)                                                                                  \
     for (size_t i = 0; i < count; i++) {                                                           \
         T lane = ((const T *)in)[i], *run = (T *)out + i * times;                                  \
@@ -53,7 +53,7 @@ typedef u32 Row32 __attribute__((vector_size(16), aligned(1)));
 TURN_SQUARE(16, 8)
 TURN_SQUARE(32, 4)
 
-VECTOR bool transpose(u8 *out, ptrdiff_t out_step, const u8 *in, ptrdiff_t in_step, ptrdiff_t rows,
+static bool transpose(u8 *out, ptrdiff_t out_step, const u8 *in, ptrdiff_t in_step, ptrdiff_t rows,
                       ptrdiff_t columns, ptrdiff_t size) {
     ptrdiff_t side = size == 2 ? 8 : 4;
     if ((size != 2 && size != 4) || rows % side != 0 || columns % side != 0)
@@ -75,7 +75,7 @@ INLINE void fetch_ahead(const u8 *memory, ptrdiff_t ahead) {
 }
 
 // Rows are often a few vectors long, where calling memcpy would cost more than the copy.
-VECTOR void copy_rows(const TtRows *copy) {
+static void copy_rows(const TtRows *copy) {
     typedef u8 Line __attribute__((vector_size(64), aligned(1)));
     typedef u8 Bytes __attribute__((vector_size(sizeof(Floats) < 32 ? 16 : 32), aligned(1)));
     const TtRows rows = *copy;
@@ -103,7 +103,7 @@ VECTOR void copy_rows(const TtRows *copy) {
         body(u64)                                                                                  \
     }
 
-VECTOR bool within(const TtPointerLanes *lanes, u64 last) {
+static bool within(const TtPointerLanes *lanes, u64 last) {
     const u8 *mask = lanes->mask;
     size_t count = lanes->count;
 #define WITHIN(Place)                                                                              \
@@ -168,7 +168,7 @@ IS_RUN(u64)
         MOVE_LANES(T, u64)
 
 // Rows that lie far apart arrive sooner if they are all asked for at once.
-VECTOR void gather(const TtPointerLanes *lanes, void *out) {
+static void gather(const TtPointerLanes *lanes, void *out) {
     const TtPointerLanes at = *lanes;
     for (size_t i = 0, step = 64 / at.size; i < at.count; i += step)
         if (!at.mask || at.mask[i])
@@ -178,7 +178,7 @@ VECTOR void gather(const TtPointerLanes *lanes, void *out) {
 #undef MOVE
 }
 
-VECTOR void scatter(const TtPointerLanes *lanes, const void *in) {
+static void scatter(const TtPointerLanes *lanes, const void *in) {
     const TtPointerLanes at = *lanes;
 #define MOVE(offset, memory, bytes) memcpy(memory, (const u8 *)in + (offset), bytes)
     BY_SIZE(at.size, MOVE_BY_PLACE)

@@ -5,7 +5,6 @@
 #include <arm_neon.h>
 
 #define PATH tt_simd_neon
-#define TARGET
 #define SLEEF(name) Sleef_finz_##name##d2_u10advsimd
 #define MATRIX_VECTORS 4
 

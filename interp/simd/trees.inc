@@ -8,7 +8,7 @@ INLINE Floats pair_sums(Floats a, Floats b) {
 }
 
 // Two rounds at a time, from four vectors to one.
-VECTOR void quick_add_tree(void *result, const void *lanes, void *scratch, size_t count,
+static void quick_add_tree(void *result, const void *lanes, void *scratch, size_t count,
                            size_t results) {
     const LooseFloats *in = lanes;
     LooseFloats *next = scratch;
@@ -30,7 +30,7 @@ INLINE s32 in_order(s32 bits) {
 }
 
 #define QUICK_EXTREMUM(name, winner)                                                               \
-    VECTOR void quick_##name##_tree(void *result, const void *lanes, void *scratch, size_t count,  \
+    static void quick_##name##_tree(void *result, const void *lanes, void *scratch, size_t count,  \
                                     size_t results) {                                              \
         const s32 infinity = 0x7F800000;                                                           \
         size_t length = count / results, row = 0;                                                  \

@@ -26,6 +26,8 @@ def _as_tf32(tensor: Any) -> Any:
 def _matmul(function: Function, a: Any, b: Any, out_dtype: Any = None, **options: Any) -> Any:
     """Exact products, added in f32 with k rising, as `mmaf` adds them."""
     tf32 = a.dtype == torch.float32 and torch.backends.cuda.matmul.allow_tf32
+    if out_dtype == a.dtype:
+        out_dtype = None  # the CPU has no product that takes one
     if options or not (tf32 or a.dtype in _HALVES) or a.dtype != b.dtype:
         return function(a, b, *[out_dtype] * (out_dtype is not None), **options)
     dtype, a, b = out_dtype or a.dtype, a.float(), b.float()
