@@ -108,3 +108,24 @@ def test_a_custom_backward():
     Triple.apply(x).sum().backward()
     optimiser.step()
     assert (x.grad.device, x.tolist()) == (CUDA, [-2] * 4)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "out_dtype"),
+    [
+        (torch.float32, torch.float32),
+        (torch.float16, torch.float16),
+        (torch.float16, torch.float32),
+        (torch.bfloat16, torch.float32),
+    ],
+)
+def test_a_product_with_an_out_dtype(dtype, out_dtype):
+    a = torch.tensor([[1, 2], [3, 4]], dtype=dtype, device="cuda")
+    product = torch.mm(a, a, out_dtype=out_dtype)
+    assert (product.dtype, product.tolist()) == (out_dtype, [[7, 10], [15, 22]])
+
+
+def test_a_product_of_halves_adds_in_f32_with_k_rising():
+    # 2^24 + 1 rounds back to 2^24, so only the 1 that comes last survives.
+    a = torch.tensor([[4096, 1, -4096, 1]], dtype=torch.float16, device="cuda")
+    assert (a @ a.abs().T).tolist() == [[1]]
