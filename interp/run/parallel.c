@@ -5,6 +5,8 @@
 // meets a finding is thrown away, with every later one, and the serial schedule takes over from
 // there.
 #include <fenv.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,8 +68,37 @@ static bool run_batch(TtBlock *block, uint64_t first, uint64_t end) {
     return true;
 }
 
+// In a virtual machine Linux often starts a thread on its parent's core, and leaves it there for
+// longer than a launch takes. The thread is moved once, not pinned, since other programs run too.
+#ifdef __linux__
+static int current_core(void) {
+    return sched_getcpu();
+}
+
+static void leave_core(int core) {
+    cpu_set_t allowed;
+    if (core < 0 || core >= CPU_SETSIZE || current_core() != core ||
+        sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(core, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+#else
+static int current_core(void) {
+    return -1;
+}
+
+static void leave_core(int core) {
+    (void)core;
+}
+#endif
+
 typedef struct {
     TtRun *run;
+    pthread_t leader;
+    int leaders_core;
     uint64_t batch_size;
     uint64_t done; // blocks whose stores have been applied
     atomic_bool given_up;
@@ -76,6 +107,8 @@ typedef struct {
 // Every thread of the team runs this.
 static void share_batches(Team *team, uint64_t first, uint64_t batches) {
     TtRun *run = team->run;
+    if (!pthread_equal(pthread_self(), team->leader))
+        leave_core(team->leaders_core);
     fenv_t callers;
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);
@@ -113,7 +146,10 @@ uint64_t tt_run_side_by_side(TtRun *run) {
     // The work leaves out how often loops repeat, so a small grid is cut finer than it suggests.
     uint64_t by_work = WORK_IN_A_BATCH / (uint64_t)run->program.work;
     uint64_t by_share = run->block_count / (uint64_t)options->threads / BATCHES_FOR_A_THREAD;
-    Team team = {run, 1 + (by_work < by_share ? by_work : by_share), 0, false};
+    Team team = {.run = run,
+                 .leader = pthread_self(),
+                 .leaders_core = current_core(),
+                 .batch_size = 1 + (by_work < by_share ? by_work : by_share)};
     while (team.done < run->block_count && !atomic_load(&team.given_up)) {
         uint64_t first = team.done, batches = (run->block_count - first - 1) / team.batch_size + 1;
         batches = batches < BATCHES_IN_A_ROUND ? batches : BATCHES_IN_A_ROUND;
