@@ -49,7 +49,8 @@ PKG_CHECK_MODULES([MPFR], [mpfr], [], [have_test_libraries=no
   AS_IF([test "$enable_tests" = yes], [TT_MISSING([MPFR], [libmpfr-dev], [mpfr-devel], [mpfr])])])
 AM_CONDITIONAL([HAVE_TEST_LIBRARIES], [test "$have_test_libraries" != no])
 AC_ARG_VAR([PYTHON], [a Python with the packages in tests/requirements.txt, for `make check'])
-: "${PYTHON:=python3}"
+dnl bootstrap keeps its Python packages in the build folder.
+AS_IF([test -x venv/bin/python], [: "${PYTHON:=$PWD/venv/bin/python}"], [: "${PYTHON:=python3}"])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])

@@ -1,6 +1,7 @@
 """Times tiletest beside Triton's interpreter and PyTorch, and writes the tables of docs/speed.md."""
 
 import argparse
+import importlib.util
 import os
 import re
 import statistics
@@ -13,7 +14,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 USUAL = ["add", "softmax", "layernorm", "matmul_f32", "matmul_f16", "attention", "histogram"]
 EXTRA = ["masked_bf16", "gather"]
-REPEATS = 9
+REPEATS = 31
 
 
 def case(name):
@@ -113,7 +114,7 @@ def others(tiletest):
         larger += [f"--arg={name}={values}[{count}]", f"--arg={name}_shape0={count}"]
     rows = []
     for title, options in ("`add`", []), ("`add` under `--strict`", ["--strict"]):
-        sizes = best_of(tiletest, "add", options, options + larger, repeats=3)
+        sizes = best_of(tiletest, "add", options, options + larger, repeats=9)
         growth = [large / small for small, large in zip(*sizes, strict=True)]
         rows.append(
             [
@@ -121,7 +122,7 @@ def others(tiletest):
                 "{:.1f} times the time, {:.1f} times the memory".format(*growth),
             ]
         )
-    (usual, _), (cores, _) = best_of(tiletest, "matmul_f16", [], ["--arch=h100"], repeats=3)
+    (usual, _), (cores, _) = best_of(tiletest, "matmul_f16", [], ["--arch=h100"], repeats=9)
     rows.append(["`matmul_f16` under `--arch h100`", f"{cores / usual:.0f} times the time"])
     with tempfile.TemporaryDirectory() as os.environ["XDG_CACHE_HOME"]:
         for title, words in [
@@ -139,6 +140,9 @@ def main():
     parser.add_argument("tiletest", type=Path)
     parser.add_argument("--no-triton", action="store_true")
     options = parser.parse_args()
+    for peer in ["torch"] if options.no_triton else ["torch", "triton"]:
+        if not importlib.util.find_spec(peer):
+            sys.exit(f"{sys.executable} has no {peer}; `./bootstrap bench` installs it")
     tiletest, os.environ["TILETEST_OPTIONS"] = options.tiletest.resolve(), ""
     # Before PyTorch is loaded, since a child's peak memory starts from its parent's.
     options_table(tiletest)
