@@ -1,6 +1,7 @@
 // Puts each side of a diff before the judge, and turns the verdicts into a status.
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "harness/run/state.h"
 
@@ -92,6 +93,31 @@ static bool compare_backends(Sides *sides) {
     return ok;
 }
 
+// --save DIR puts a back end's folder inside each launch's. So that --against DIR/BACKEND works for
+// any number of launches, it stands for DIR/SUBFOLDER/BACKEND where it is no folder itself.
+static bool find_saved_results(TtRun *run, const char **folder) {
+    const char *root = run->job->options->against, *subfolder = run->job->subfolder;
+    if (!tt_run_folder(run, root, folder))
+        return false;
+    if (!root || !subfolder || !*subfolder || access(root, F_OK) == 0)
+        return true;
+    size_t end = strlen(root);
+    while (end > 0 && root[end - 1] == '/')
+        end--;
+    size_t start = end;
+    while (start > 0 && root[start - 1] != '/')
+        start--;
+    TtBackendKind kind;
+    if (!tt_backend_named(root + start, end - start, &kind))
+        return true;
+    TtText path = {0};
+    tt_text_append(&path, root, start);
+    tt_text_printf(&path, "%s/%s", subfolder, tt_backend_name(kind));
+    *folder = path.failed ? NULL : tt_arena_string(&run->report->arena, path.data, path.length);
+    tt_text_free(&path);
+    return *folder || tt_fail_memory(&run->error);
+}
+
 static bool compare_sides(Sides *sides) {
     TtRun *run = sides->run;
     const TtJob *job = run->job;
@@ -99,7 +125,7 @@ static bool compare_sides(Sides *sides) {
     if (job->given)
         return take(sides, tt_diff_buffers(sides->diff, job->given, latest, &run->error));
     const char *against;
-    if (!tt_run_folder(run, job->options->against, &against))
+    if (!find_saved_results(run, &against))
         return false;
     if (against && !take(sides, tt_diff_folder(sides->diff, against, latest, &run->error)))
         return false;

@@ -168,6 +168,16 @@ def test_each_launch_has_a_subfolder(run, tmp_path):
     assert run(text, "--against", "kept", "--launch", "2").stdout.count("identical") == 1
 
 
+@pytest.mark.parametrize("folder", ["kept/cuda-emu", "kept/cuda-emu/"])
+def test_a_back_ends_saved_results_are_found_for_each_launch(run, tmp_path, folder):
+    text = launch() + launch("[8, 8, 8]", None) + HALVE
+    run(text, "--backend", "cuda-emu", "--save", "kept")
+    assert run(text, "--against", folder).stdout.count("identical") == 2
+    np.save(tmp_path / "kept/2/cuda-emu/out.npy", np.float32([4, 5, 4]))
+    assert "out[1]" in run(text, "--against", folder, status=1).stdout
+    assert "kept/1/metal" in run(text, "--against", "kept/metal", status=2).output
+
+
 @pytest.mark.parametrize(("text", "status"), [(INVALID, 2), (STRAYING, 1)], ids=["input", "error"])
 def test_nothing_is_saved_of_a_launch_that_did_not_end(run, tmp_path, text, status):
     run(text, "--save", "kept", status=status)
