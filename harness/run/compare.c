@@ -93,23 +93,26 @@ static bool compare_backends(Sides *sides) {
     return ok;
 }
 
+// Whether the last part of a path names a back end, and where that part starts.
+static bool ends_in_backend(const char *path, size_t *start, TtBackendKind *kind) {
+    size_t end = strlen(path);
+    while (end > 0 && path[end - 1] == '/')
+        end--;
+    *start = end;
+    while (*start > 0 && path[*start - 1] != '/')
+        --*start;
+    return tt_backend_named(path + *start, end - *start, kind);
+}
+
 // --save DIR puts a back end's folder inside each launch's. So that --against DIR/BACKEND works for
 // any number of launches, it stands for DIR/SUBFOLDER/BACKEND where it is no folder itself.
 static bool find_saved_results(TtRun *run, const char **folder) {
     const char *root = run->job->options->against, *subfolder = run->job->subfolder;
-    if (!tt_run_folder(run, root, folder))
-        return false;
-    if (!root || !subfolder || !*subfolder || access(root, F_OK) == 0)
-        return true;
-    size_t end = strlen(root);
-    while (end > 0 && root[end - 1] == '/')
-        end--;
-    size_t start = end;
-    while (start > 0 && root[start - 1] != '/')
-        start--;
+    size_t start;
     TtBackendKind kind;
-    if (!tt_backend_named(root + start, end - start, &kind))
-        return true;
+    if (!root || !subfolder || !*subfolder || !ends_in_backend(root, &start, &kind) ||
+        access(root, F_OK) == 0)
+        return tt_run_folder(run, root, folder);
     TtText path = {0};
     tt_text_append(&path, root, start);
     tt_text_printf(&path, "%s/%s", subfolder, tt_backend_name(kind));

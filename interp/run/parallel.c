@@ -5,7 +5,7 @@
 // meets a finding is thrown away, with every later one, and the serial schedule takes over from
 // there.
 #include <fenv.h>
-#include <pthread.h>
+#include <omp.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -97,7 +97,6 @@ static void leave_core(int core) {
 
 typedef struct {
     TtRun *run;
-    pthread_t leader;
     int leaders_core;
     uint64_t batch_size;
     uint64_t done; // blocks whose stores have been applied
@@ -107,7 +106,7 @@ typedef struct {
 // Every thread of the team runs this.
 static void share_batches(Team *team, uint64_t first, uint64_t batches) {
     TtRun *run = team->run;
-    if (!pthread_equal(pthread_self(), team->leader))
+    if (omp_get_thread_num() > 0)
         leave_core(team->leaders_core);
     fenv_t callers;
     fegetenv(&callers);
@@ -147,7 +146,6 @@ uint64_t tt_run_side_by_side(TtRun *run) {
     uint64_t by_work = WORK_IN_A_BATCH / (uint64_t)run->program.work;
     uint64_t by_share = run->block_count / (uint64_t)options->threads / BATCHES_FOR_A_THREAD;
     Team team = {.run = run,
-                 .leader = pthread_self(),
                  .leaders_core = current_core(),
                  .batch_size = 1 + (by_work < by_share ? by_work : by_share)};
     while (team.done < run->block_count && !atomic_load(&team.given_up)) {
