@@ -24,6 +24,11 @@ bool tt_check_outputs(TiletestSession *session, TtError *error);
 // `mode` is TT_OPTION_COUNT for the usual run.
 void tt_warn_of_unheeded(const TiletestSession *session, TtOptionId mode);
 
+// ---- front_ends.c ----
+
+// Prints which kernel languages the user's Python has, and whether their versions are supported.
+TiletestStatus tt_list_front_ends(TiletestSession *session);
+
 // ---- paths.c: from the paths on the command line to the cases that are run ----
 
 typedef struct {

@@ -131,5 +131,5 @@ TiletestStatus tt_mode_list_backends(TiletestSession *session) {
         tt_backend_describe(&text, &info);
         status = tt_print_text(&text);
     }
-    return status;
+    return status == TILETEST_PASSED ? tt_list_front_ends(session) : status;
 }

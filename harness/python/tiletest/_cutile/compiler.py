@@ -15,8 +15,8 @@ from tiletest._frontend import Capability, Compiled, Target
 from tiletest._library import Module
 from tiletest._markers import Markers
 from tiletest._report import Error, UnsupportedVersionError
+from tiletest._versions import CUTILE
 
-_TESTED = "1.3 to 1.9"
 _NEWEST_BYTECODE = (13, 4)  # that libtiletest reads
 _DRIVER_MODULE = "cuda.tile._load_libcuda"
 
@@ -25,7 +25,7 @@ def _unsupported(what: str) -> UnsupportedVersionError:
     version = getattr(sys.modules.get("cuda.tile"), "__version__", "of an unknown version")
     return UnsupportedVersionError(
         f"tiletest cannot drive cuda-tile {version}: {what}. "
-        f"It is tested with cuda-tile {_TESTED}; install one of those, or a newer tiletest."
+        f"It is tested with cuda-tile {CUTILE.tested}; install one of those, or a newer tiletest."
     )
 
 

@@ -10,8 +10,7 @@ from typing import Any
 from tiletest._frontend import Arguments, Compile, Runner, Target
 from tiletest._imports import after_import
 from tiletest._report import InputError, Report, UnsupportedVersionError
-
-_OLDEST, _TESTED = (3, 6), "3.6 to 3.9"
+from tiletest._versions import TRITON
 
 
 @functools.cache
@@ -19,7 +18,7 @@ def _hooks() -> ModuleType:
     """Installs the hooks, which do nothing until they have a runner."""
     version = sys.modules["triton"].__version__
     try:
-        if tuple(map(int, version.split(".")[:2])) < _OLDEST:
+        if TRITON.is_too_old(version):
             raise ImportError("it is too old")
         from tiletest._triton import hooks
 
@@ -27,7 +26,7 @@ def _hooks() -> ModuleType:
     except (ImportError, AttributeError) as error:
         raise UnsupportedVersionError(
             f"tiletest cannot drive triton {version}: {error}. "
-            f"It works with triton {_TESTED}; install one of those, or a newer tiletest."
+            f"It works with triton {TRITON.tested}; install one of those, or a newer tiletest."
         ) from None
     return hooks
 
