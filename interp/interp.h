@@ -19,31 +19,38 @@ bool tt_vector_path_named(const char *name, TtVectorPath *path);
 bool tt_vector_path_available(TtVectorPath path);
 
 typedef enum {
-    TT_FINDING_OUT_OF_BOUNDS,
-    TT_FINDING_MISALIGNED,
-    TT_FINDING_ASSERT,
-    TT_FINDING_HANG,
-    TT_FINDING_DIVISION_BY_ZERO,
-    TT_FINDING_UNSPECIFIED_VALUE,
-    TT_FINDING_FALSE_ASSUME,
-    TT_FINDING_OVERFLOW,
-    TT_FINDING_RACE,
-    TT_FINDING_UNINITIALISED,
-    TT_FINDING_NAN, // only under `stop_at_nan`
+#define FINDING(id, ...) TT_FINDING_##id,
+#include "interp/findings.def"
+#undef FINDING
     TT_FINDING_KIND_COUNT
 } TtFindingKind;
 const char *tt_finding_name(TtFindingKind kind); // "out-of-bounds"
 bool tt_finding_named(const char *name, TtFindingKind *kind);
 
+// Which of the run's options looks for a kind.
+typedef enum { TT_SEARCH_ALWAYS, TT_SEARCH_STRICT, TT_SEARCH_STOP_AT_NAN } TtSearch;
+TtSearch tt_finding_search(TtFindingKind kind);
+
+typedef enum {
+    TT_SEVERITY_IGNORED,
+    TT_SEVERITY_KNOWN, // it is in a baseline
+    TT_SEVERITY_WARNING,
+    TT_SEVERITY_ERROR,
+} TtSeverity;
+TtSeverity tt_finding_severity(TtFindingKind kind, bool strict);
+
 // A fault in the kernel, as it first happened. Repeats at the same ops only raise `count`.
 typedef struct {
     TtFindingKind kind;
-    bool is_error; // the launch stopped here
+    bool is_error, is_known; // or else it is a warning
+    bool cut_short;          // the options would have the launch go on past it, but it cannot
+    size_t position;         // in the order of first occurrence
     const TtOp *op;
     uint32_t block[3];
     int64_t lane;             // row-major in `lane_shape`, or -1 for the whole op
     const TtType *lane_shape; // or NULL
     int buffer;               // the launch's buffer that is involved, or -1
+    int parameter;            // the entry's, through which that was reached, or -1
     uint64_t count;
     char message[400];
     // The other end, if there is one: where a bad lane arose, or the earlier access of a race.
@@ -52,6 +59,30 @@ typedef struct {
     char other_message[200];
     char hint[200]; // may be empty
 } TtFinding;
+
+// Gives a fault another severity than its kind's. It may use the finding's kind and ops alone, and
+// may be called from any thread.
+typedef struct {
+    TtSeverity (*severity)(const void *context, const TtLaunch *launch, const TtFinding *finding,
+                           TtSeverity usual);
+    const void *context;
+} TtGate;
+
+enum { TT_MOST_EDGES = 8 };
+
+// How often an op ran.
+typedef struct {
+    uint64_t runs;
+    // The rest is for an access with edges, which are the axes along which its tile can leave its
+    // view, or the conditions whose conjunction is its mask.
+    uint64_t active_runs; // in which its mask left some lane on
+    struct TtEdgeCoverage {
+        int axis;              // of the view, or -1
+        const TtOp *condition; // or NULL
+        uint64_t runs;         // in which it cut some lane off
+    } * edges;
+    size_t edge_count;
+} TtOpCoverage;
 
 // Another execution. A zeroed one is the interpreter's own.
 typedef struct {
@@ -122,6 +153,7 @@ typedef struct {
     TtVectorPath path;
     bool strict, stop_at_nan;
     bool keeps_warnings;      // `strict` adds its checks, but makes no warning an error
+    bool keeps_going;         // past errors too, as far as it can
     bool allow_outside_tiles; // a tile wholly outside its view is treated as one partly outside is
     int threads;              // blocks run side by side only where that changes nothing
     double timeout;           // in seconds; 0 is none
@@ -130,6 +162,10 @@ typedef struct {
     TtVariation variation;
     const TtObserver *observer;
     TtRunOptionNames names;
+    TtGate gate;
+    // NULL, or by op id: whether the bad lanes that arise there count as good ones.
+    const bool *muted;
+    bool covers;                   // the result is to have `coverage`
     struct TtEnclosing *enclosing; // or NULL; see enclose/enclose.h
 } TtRunOptions;
 
@@ -140,9 +176,12 @@ typedef struct {
 } TtBufferState;
 
 typedef struct {
-    TtFinding *findings; // in order of first occurrence
+    TtFinding *findings; // in order of first occurrence, but see `stopped`
     size_t finding_count;
-    bool stopped; // the last finding is an error, and the buffers are as it left them
+    bool stopped;           // the last finding is an error, and the buffers are as it left them
+    bool *excused;          // NULL, or by op id: bad lanes from there were known or ignored
+    bool is_undefined;      // it went past a fault at which a GPU may crash
+    TtOpCoverage *coverage; // by op id, or NULL; one allocation
     TtPrintLog prints;
     TtBufferState *buffers;
     size_t buffer_count;

@@ -71,7 +71,7 @@ static bool may_go_on(TtBlock *block, const TtOp *op) {
     }
     if (run->deadline == 0 || tt_clock() < run->deadline)
         return true;
-    TtFinding *finding = tt_finding_add(block, TT_FINDING_HANG, op, NULL, 1);
+    TtFinding *finding = tt_finding_add_fatal(block, TT_FINDING_HANG, op, NULL, 1);
     if (finding) {
         TT_SAY(finding->message, "still running at the time limit of %g s", run->options->timeout);
         if (run->options->names.timeout)

@@ -67,7 +67,8 @@ typedef struct {
     uint64_t *stray_homes; // by op id: the window that an offset last led a pointer out of
     struct TtRaces *races; // only under `strict`
     TtValueNames names;    // only for an observer
-    size_t finding_capacity;
+    size_t finding_capacity, warning_count;
+    struct TtSeenFault **seen_faults; // see finding.c
     atomic_size_t bytes_taken;
     double deadline; // 0 if there is none
     uint64_t block_count;

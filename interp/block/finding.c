@@ -5,24 +5,18 @@
 
 #include "ir/base/ambient.h"
 
-// Later warnings are dropped, which keeps the search for repeats short.
+// Later warnings are dropped, as nobody would read them.
 enum { MOST_WARNINGS = 200 };
 
 static const struct {
     const char *name;
-    bool is_warning; // unless `strict`
+    TtSeverity usual, strict;
+    TtSearch search;
 } kinds[TT_FINDING_KIND_COUNT] = {
-    [TT_FINDING_OUT_OF_BOUNDS] = {"out-of-bounds", false},
-    [TT_FINDING_MISALIGNED] = {"misaligned", false},
-    [TT_FINDING_ASSERT] = {"assert", false},
-    [TT_FINDING_HANG] = {"hang", false},
-    [TT_FINDING_DIVISION_BY_ZERO] = {"division-by-zero", false},
-    [TT_FINDING_UNSPECIFIED_VALUE] = {"unspecified-value", true},
-    [TT_FINDING_FALSE_ASSUME] = {"false-assume", true},
-    [TT_FINDING_OVERFLOW] = {"overflow", true},
-    [TT_FINDING_RACE] = {"race", false},
-    [TT_FINDING_UNINITIALISED] = {"uninitialised", false},
-    [TT_FINDING_NAN] = {"nan", false},
+#define FINDING(id, name, usual, strict, search)                                                   \
+    {name, TT_SEVERITY_##usual, TT_SEVERITY_##strict, TT_SEARCH_##search},
+#include "interp/findings.def"
+#undef FINDING
 };
 
 const char *tt_finding_name(TtFindingKind kind) {
@@ -39,44 +33,119 @@ bool tt_finding_named(const char *name, TtFindingKind *kind) {
     return false;
 }
 
-TtFinding *tt_finding_add(TtBlock *block, TtFindingKind kind, const TtOp *op, const TtOp *other_op,
-                          uint64_t count) {
-    TtInterpreter *run = block->run;
-    TtRunResult *result = run->result;
+TtSeverity tt_finding_severity(TtFindingKind kind, bool strict) {
+    return strict ? kinds[kind].strict : kinds[kind].usual;
+}
+
+TtSearch tt_finding_search(TtFindingKind kind) {
+    return kinds[kind].search;
+}
+
+// A fault that the launch has gone past.
+typedef struct TtSeenFault {
+    TtFindingKind kind;
+    const TtOp *other_op;
+    size_t finding; // its index, or SIZE_MAX if it is not reported
+    struct TtSeenFault *next;
+} TtSeenFault;
+
+// The list of an op's faults, or NULL if memory runs out. The last list is the launch's own.
+static TtSeenFault **faults_at(TtInterpreter *run, const TtOp *op) {
+    size_t op_count = run->launch->entry->op_count;
+    if (!run->seen_faults)
+        run->seen_faults = TT_NEW(&run->arena, TtSeenFault *, op_count + 1);
+    return run->seen_faults ? &run->seen_faults[op ? op->id : op_count] : NULL;
+}
+
+static bool may_record(TtBlock *block) {
     if (block->speculative)
         block->status = TT_BLOCK_ABANDONED;
-    if (block->speculative || block->status == TT_BLOCK_FAILED || result->stopped)
-        return NULL;
-    bool is_error =
-        (run->options->strict && !run->options->keeps_warnings) || !kinds[kind].is_warning;
-    for (size_t i = 0; !is_error && i < result->finding_count; i++) {
-        TtFinding *known = &result->findings[i];
-        if (known->kind == kind && known->op == op && known->other_op == other_op) {
-            known->count += count;
-            return NULL;
-        }
-    }
-    if (!is_error && result->finding_count >= MOST_WARNINGS)
-        return NULL;
-    if (!TT_RESERVE(result->findings, run->finding_capacity, result->finding_count + 1)) {
+    return !block->speculative && block->status != TT_BLOCK_FAILED && !block->run->result->stopped;
+}
+
+static TtSeverity severity_of(const TtInterpreter *run, const TtFinding *finding) {
+    const TtRunOptions *options = run->options;
+    TtSeverity usual =
+        tt_finding_severity(finding->kind, options->strict && !options->keeps_warnings);
+    return options->gate.severity
+               ? options->gate.severity(options->gate.context, run->launch, finding, usual)
+               : usual;
+}
+
+static TtFinding *append(TtBlock *block, TtFinding finding, bool stops) {
+    TtRunResult *result = block->run->result;
+    if (!TT_RESERVE(result->findings, block->run->finding_capacity, result->finding_count + 1)) {
         tt_block_out_of_memory(block);
         return NULL;
     }
-    TtFinding *finding = &result->findings[result->finding_count++];
-    *finding = (TtFinding){.kind = kind,
-                           .is_error = is_error,
-                           .op = op,
-                           .lane = -1,
-                           .buffer = -1,
-                           .count = count,
-                           .other_op = other_op};
-    memcpy(finding->block, block->id, sizeof block->id);
-    memcpy(finding->other_block, block->id, sizeof block->id);
-    if (is_error) {
+    finding.lane = finding.buffer = finding.parameter = -1;
+    finding.position = result->finding_count;
+    memcpy(finding.block, block->id, sizeof block->id);
+    memcpy(finding.other_block, block->id, sizeof block->id);
+    result->findings[result->finding_count++] = finding;
+    if (stops) {
         block->status = TT_BLOCK_FAULTED;
         result->stopped = true;
     }
-    return finding;
+    return &result->findings[finding.position];
+}
+
+TtFinding *tt_finding_add(TtBlock *block, TtFindingKind kind, const TtOp *op, const TtOp *other_op,
+                          uint64_t count) {
+    TtInterpreter *run = block->run;
+    if (!may_record(block))
+        return NULL;
+    TtSeenFault **faults = faults_at(run, op), *seen = faults ? *faults : NULL;
+    while (seen && (seen->kind != kind || seen->other_op != other_op))
+        seen = seen->next;
+    if (seen) {
+        if (seen->finding != SIZE_MAX)
+            run->result->findings[seen->finding].count += count;
+        return NULL;
+    }
+    seen = faults ? TT_NEW(&run->arena, TtSeenFault, 1) : NULL;
+    if (!seen) {
+        tt_block_out_of_memory(block);
+        return NULL;
+    }
+    *seen = (TtSeenFault){kind, other_op, SIZE_MAX, *faults};
+    *faults = seen;
+    TtFinding finding = {.kind = kind, .op = op, .other_op = other_op, .count = count};
+    TtSeverity severity = severity_of(run, &finding);
+    run->result->is_undefined |= kind == TT_FINDING_OUT_OF_BOUNDS ||
+                                 kind == TT_FINDING_MISALIGNED || kind == TT_FINDING_ASSERT;
+    if (severity == TT_SEVERITY_IGNORED ||
+        (severity == TT_SEVERITY_WARNING && run->warning_count++ >= MOST_WARNINGS))
+        return NULL;
+    finding.is_error = severity == TT_SEVERITY_ERROR;
+    finding.is_known = severity == TT_SEVERITY_KNOWN;
+    TtFinding *added = append(block, finding, finding.is_error && !run->options->keeps_going);
+    if (added)
+        seen->finding = added->position;
+    return added;
+}
+
+TtFinding *tt_finding_add_fatal(TtBlock *block, TtFindingKind kind, const TtOp *op,
+                                const TtOp *other_op, uint64_t count) {
+    if (!may_record(block))
+        return NULL;
+    TtFinding finding = {
+        .kind = kind, .is_error = true, .op = op, .other_op = other_op, .count = count};
+    finding.cut_short =
+        block->run->options->keeps_going || severity_of(block->run, &finding) != TT_SEVERITY_ERROR;
+    return append(block, finding, true);
+}
+
+void tt_findings_finish(TtRunResult *result) {
+    size_t errors_end = result->stopped ? 0 : result->finding_count;
+    while (errors_end > 0 && !result->findings[errors_end - 1].is_error)
+        errors_end--;
+    if (errors_end == 0)
+        return;
+    TtFinding *place = &result->findings[errors_end - 1], error = *place;
+    memmove(place, place + 1, (result->finding_count - errors_end) * sizeof *place);
+    result->findings[result->finding_count - 1] = error;
+    result->stopped = true;
 }
 
 void tt_say(char *field, size_t size, const char *format, ...) {

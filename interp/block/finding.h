@@ -4,10 +4,16 @@
 
 #include "interp/block/block.h"
 
-// Counts `count` more of a fault, and stops the block if its kind is an error. Returns the finding
-// if it is new, for the caller to describe, and otherwise NULL.
+// Counts `count` more of a fault, and stops the block if it is an error. Any kind may be let pass,
+// so the caller must go on safely for as long as the block runs. Returns the finding if it is new
+// and is to be reported, for the caller to describe, and otherwise NULL. `op` may be NULL.
 TtFinding *tt_finding_add(TtBlock *block, TtFindingKind kind, const TtOp *op, const TtOp *other_op,
                           uint64_t count);
+// The same for a fault that nothing can follow, which is an error whatever the options say.
+TtFinding *tt_finding_add_fatal(TtBlock *block, TtFindingKind kind, const TtOp *op,
+                                const TtOp *other_op, uint64_t count);
+// If the launch has gone past errors, it now ends in the last of them.
+void tt_findings_finish(TtRunResult *result);
 
 static inline void tt_finding_at_lane(TtFinding *finding, const TtType *shape, size_t lane) {
     finding->lane = shape->rank > 0 ? (int64_t)lane : -1;

@@ -307,7 +307,7 @@ static uint32_t next_conflict(const TtRaces *races, uint32_t id, TtEffect effect
 static TtFinding *report(TtBlock *block, TtFindingKind kind, const Touch *touch,
                          const TtOp *other) {
     const TtRaces *races = block->run->races;
-    TtFinding *finding = tt_finding_add(block, kind, races->op, other, 1);
+    TtFinding *finding = tt_finding_add_fatal(block, kind, races->op, other, 1);
     if (finding) {
         tt_finding_at_lane(finding, races->shape, touch->lane);
         finding->buffer = touch->allocation->buffer;

@@ -350,7 +350,7 @@ static bool count_op(TtEvaluator *evaluator, const TtOp *op) {
         enclosing->longest_block = evaluator->work;
     if (!enclosing->most_work || evaluator->work <= enclosing->most_work)
         return true;
-    tt_finding_add(evaluator->block, TT_FINDING_HANG, op, NULL, 1);
+    tt_finding_add_fatal(evaluator->block, TT_FINDING_HANG, op, NULL, 1);
     return false;
 }
 

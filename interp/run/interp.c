@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "interp/arith/elementary.h"
+#include "interp/block/finding.h"
 #include "interp/check/race.h"
 #include "interp/ops/ops.h"
 #include "interp/run/run.h"
@@ -144,6 +145,7 @@ bool tt_interpret(const TtLaunch *launch, const TtRunOptions *options, TtRunResu
                          .block_count =
                              (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2]};
     bool ok = make_tables(&run) && plan(&run) && tt_run_in_turn(&run, tt_run_side_by_side(&run));
+    tt_findings_finish(result);
     finish(&run);
     result->seconds = tt_clock() - start;
     fesetenv(&callers);
@@ -155,6 +157,8 @@ void tt_run_result_free(TtRunResult *result) {
         free(result->buffers[i].unspecified);
     free(result->buffers);
     free(result->findings);
+    free(result->excused);
+    free(result->coverage);
     tt_print_log_free(&result->prints);
     *result = (TtRunResult){0};
 }

@@ -64,8 +64,8 @@ static void start(Schedule *schedule, uint64_t linear_id) {
 
 static void report_hang(Schedule *schedule) {
     TtBlock *block = schedule->waiting;
-    TtFinding *finding =
-        tt_finding_add(block, TT_FINDING_HANG, block->waiting_in, NULL, schedule->waiting_count);
+    TtFinding *finding = tt_finding_add_fatal(block, TT_FINDING_HANG, block->waiting_in, NULL,
+                                              schedule->waiting_count);
     if (finding) {
         TT_SAY(finding->message, "the loop repeats with nothing changed, %s",
                schedule->run->block_count == 1 ? "so it never ends"

@@ -39,7 +39,7 @@ static const TtStep *run_for_entry(TtBlock *block, const TtStep *step) {
     set_counter(block, step, lower);
     if (stride != 0 && !(stride & plan->sign))
         return step->next;
-    TtFinding *finding = tt_finding_add(block, TT_FINDING_HANG, step->op, NULL, 1);
+    TtFinding *finding = tt_finding_add_fatal(block, TT_FINDING_HANG, step->op, NULL, 1);
     if (finding) {
         TT_SAY(finding->message, "the loop's step is %" PRId64 ", so it never reaches its bound",
                tt_integer_signed(step->op->operands[0]->type->element, stride));

@@ -36,9 +36,9 @@ TtFinding *tt_refuse_access(const TtAccess *access, const TtAllocation *allocati
                             uint64_t address, size_t lane, uint64_t count) {
     const TtAccessPlan *plan = access->plan;
     bool usable = tt_may_use(access, allocation), misaligned = usable && address % plan->size != 0;
-    TtFinding *finding =
-        tt_finding_add(access->block, misaligned ? TT_FINDING_MISALIGNED : TT_FINDING_OUT_OF_BOUNDS,
-                       access->step->op, NULL, count);
+    TtFinding *finding = tt_finding_add_fatal(
+        access->block, misaligned ? TT_FINDING_MISALIGNED : TT_FINDING_OUT_OF_BOUNDS,
+        access->step->op, NULL, count);
     if (!finding)
         return NULL;
     tt_finding_at_lane(finding, plan->shape, lane);

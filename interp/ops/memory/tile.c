@@ -86,7 +86,7 @@ static TtFinding *refuse(const TtBox *box) {
     TtBlock *block = box->access.block;
     const TtAllocation *allocation = tt_allocation_in(block, tt_window_of(tensor_of(box)->base));
     TtFinding *finding =
-        tt_finding_add(block, TT_FINDING_OUT_OF_BOUNDS, box->access.step->op, NULL, 1);
+        tt_finding_add_fatal(block, TT_FINDING_OUT_OF_BOUNDS, box->access.step->op, NULL, 1);
     if (finding && allocation)
         finding->buffer = allocation->buffer;
     return finding;

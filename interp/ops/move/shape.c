@@ -87,7 +87,8 @@ static bool find_slice(TtBlock *block, const TtStep *step, size_t *lane) {
         if (!tt_require_good(block, step->op, indices[axis], "an index"))
             return false;
         if (index >= (uint64_t)slices) {
-            TtFinding *finding = tt_finding_add(block, TT_FINDING_OUT_OF_BOUNDS, step->op, NULL, 1);
+            TtFinding *finding =
+                tt_finding_add_fatal(block, TT_FINDING_OUT_OF_BOUNDS, step->op, NULL, 1);
             if (finding) {
                 TT_SAY(finding->message,
                        "index %" PRId64 " is out of bounds for axis %d of size %" PRId64,
