@@ -158,7 +158,6 @@ static bool probe(TtWorker *worker) {
         !(device_number(&cl, cl.device, TT_CL_DEVICE_SINGLE_FP_CONFIG) &
           TT_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
     found->is_second_route = cl.rank == GPU_WITH_OWN_BACKEND;
-    // PoCL 3.1 miscompiles some barriers under a branch, and takes exponential time over many.
     found->limits.fragile_barriers = strstr(version, "PoCL") != NULL;
     FACTS(found)->reports_faults = strstr(name, "Oclgrind") != NULL;
     return true;

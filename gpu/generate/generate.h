@@ -23,8 +23,8 @@ typedef struct {
     // What an OpenCL device lacks. Metal always lacks both, and CUDA neither.
     bool no_f64, no_64_bit_atomics;
     bool inexact_division; // and square roots, in f32; integer code then does them
-    // A kernel that has barriers beside an `if`, or many of them, gets one thread for each block.
-    // A loop that has barriers is followed by one.
+    // A kernel with barriers and a branch or a loop, or with many barriers, gets one thread for
+    // each block.
     bool fragile_barriers;
 } TtGenerateOptions;
 

@@ -52,8 +52,7 @@ static void iterate(TtEmitter *emitter, const TtOp *op, TtEmitTargets targets, c
     size_t start = ++emitter->steps;
     if (is_shared)
         emitter->shared_step = start;
-    bool has_barrier = is_shared && emitter->loop_has_steps[op->id];
-    nested(emitter, &op->regions[0], targets, has_barrier);
+    nested(emitter, &op->regions[0], targets, is_shared && emitter->loop_has_steps[op->id]);
     emitter->loop_has_steps[op->id] = emitter->steps > start;
     for (TtEmitPlace *place = emitter->first_place; place; place = place->next)
         if (is_shared && place->first < start && place->last >= start)
@@ -61,9 +60,6 @@ static void iterate(TtEmitter *emitter, const TtOp *op, TtEmitTargets targets, c
     tt_emit_line(emitter, "}");
     tt_emit_line(emitter, "if (%s < 0)", budget);
     tt_emit_line(emitter, "    tt_fault(block, TT_SAW_STEPS, %u, -1, 0);", op->id);
-    // PoCL 3.1 can lose the work that lies between such a loop and the next barrier.
-    if (has_barrier && emitter->options->fragile_barriers)
-        tt_emit_barrier(emitter);
 }
 
 // It counts down the distance to the bound, which cannot wrap as the counter can.

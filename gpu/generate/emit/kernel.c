@@ -195,9 +195,17 @@ static void write_source(TtKernel *kernel, const TtEmitter *emitter, const TtTex
     tt_text_free(&text);
 }
 
-static bool is_no_branch(void *context, TtOp *op) {
+static bool is_straight(void *context, TtOp *op) {
     (void)context;
-    return op->kind != TT_OP_IF;
+    return tt_op_info(op->kind)->op_class != TT_CLASS_CONTROL;
+}
+
+// PoCL takes a barrier for conditional if some path avoids it, as one does in every loop of ours.
+// It may then send all threads down a branch that only thread 0 took. It also takes exponential
+// time over many barriers. Code without barriers goes through none of those passes.
+static bool needs_one_thread(const TtEmitter *emitter, const TtEntry *entry) {
+    size_t most = tt_region_walk(&entry->body, is_straight, NULL) ? MOST_FRAGILE_BARRIERS : 0;
+    return emitter->options->fragile_barriers && emitter->barriers > most;
 }
 
 static bool run_passes(TtEmitter *emitter, const TtEntry *entry, size_t limit, TtText *body,
@@ -215,9 +223,7 @@ static bool run_passes(TtEmitter *emitter, const TtEntry *entry, size_t limit, T
     write_body(emitter, entry, body);
     kernel->threads =
         emitter->widest_step < MAX_THREADS ? (uint32_t)emitter->widest_step : MAX_THREADS;
-    bool branches = !tt_region_walk(&entry->body, is_no_branch, NULL);
-    if (emitter->options->fragile_barriers &&
-        emitter->barriers > (branches ? 0 : MOST_FRAGILE_BARRIERS) && kernel->threads > 1) {
+    if (kernel->threads > 1 && needs_one_thread(emitter, entry)) {
         kernel->threads = 1;
         tt_text_puts(&kernel->explanation, "one thread does all the work, because this device's "
                                            "compiler cannot be trusted with these barriers\n");

@@ -1,11 +1,13 @@
 """Generated code on devices that use the freedoms which their specifications give them."""
 
 import ctypes.util
+import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
-from generated_runs import run_on
+from generated_runs import EXECUTORS, run_on, verdicts
 
 T = "tile<256xf32>"
 P = "tile<256xptr<f32>>"
@@ -71,3 +73,23 @@ def test_opencl_divides_in_integers_where_the_device_may_be_off(tiletest, tmp_pa
     tiletest(case, *options, env={"TILETEST_OPENCL_LIBRARY": str(shim)})
     kernel = (tmp_path / "opencl/k.cl").read_text().split("TT_KERNEL {")[-1]
     assert (kernel.count("tt_exact_divide("), kernel.count("tt_exact_sqrt(")) == (2, 1)
+
+
+@pytest.mark.parametrize("backend", EXECUTORS)
+@pytest.mark.parametrize("mask", ["false, false, false, true", "true, false, false, false"])
+def test_each_lane_keeps_its_mask_between_barriers_in_a_loop(tiletest, tmp_path, backend, mask):
+    text = Path(__file__).with_name("two_scans_in_a_loop.tile").read_text()
+    case = tmp_path / "case.tile"
+    case.write_text(re.sub(r"(?<=<i1: \[\[)(\w+, ){3}\w+", mask, text))
+    assert verdicts(run_on(tiletest, backend, case)) == ["identical"]
+
+
+def test_pocl_gets_threads_only_where_every_path_meets_every_barrier(tiletest, root):
+    def threads(case):
+        output = run_on(tiletest, "opencl", case, "--compile-only", "--explain")
+        if "PoCL" not in output:
+            pytest.skip("the OpenCL device is not PoCL's")
+        return re.search(r"threads: (\d+) for each block; barriers in the text: [1-9]", output)[1]
+
+    assert threads(root / "corpus/softmax.tile") != "1"
+    assert threads(root / "corpus/edges/work_after_a_loop.tile") == "1"
