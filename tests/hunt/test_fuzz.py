@@ -35,6 +35,27 @@ def test_a_seed_gives_the_kernels_that_it_always_gave(tiletest, tmp_path):
     assert tiletest(tmp_path).stdout.endswith("\n200 passed\n")
 
 
+def test_generator_3_nests_scans_and_reduces_and_keeps_its_kernels(tiletest, tmp_path):
+    tiletest("--fuzz", 200, "--generator", 3, "--no-diff", "--keep-all", "-o", tmp_path)
+    texts = [(tmp_path / f"passed/kernel-0-{n}.tile").read_text() for n in range(200)]
+    assert hashlib.sha256("".join(texts).encode()).hexdigest()[:16] == "7a2fffaa54037cbb"
+    for outer in ("for", "loop", "if"):
+        for inner in ("scan", "reduce"):
+            nested = rf"^( +)(%.* = )?{outer} .*\n(\1 .*\n)*?\1  %.* = {inner} "
+            assert sum(bool(re.search(nested, text, re.MULTILINE)) for text in texts) >= 30
+
+
+# With several threads, PoCL 3.1 miscompiles kernel 8.
+@pytest.mark.parametrize(("backend", "count"), [("cuda-emu", 12), ("metal-emu", 12), ("opencl", 2)])
+def test_nested_barriers_agree(tiletest, backend, count):
+    words = ["--fuzz", count, "--generator", 3, "--first", 8, "--backend", backend]
+    result = tiletest(*words, status=None)
+    if result.returncode == 77:
+        pytest.skip(result.stdout)
+    assert result.stdout.endswith(f"\n{count} kernels, 0 failed\n")
+    assert re.search(r"verdicts: \d+ identical", result.stdout)
+
+
 def test_a_kernel_without_parameters_is_saved_as_a_case(tiletest, tmp_path):
     tiletest("--fuzz", 1, "--first", 107, "--no-diff", "--keep-all", "-o", tmp_path)
     text = (tmp_path / "passed/kernel-0-107.tile").read_text()

@@ -85,6 +85,7 @@ typedef struct {
     int largest;       // a tile has about 2^largest lanes at most
     bool allows_loose; // its results may need an allowance
     bool is_portable;  // it has no f64 and no 64-bit atomics, which Metal lacks
+    bool favours_for;  // generator 3 nests only counted loops
     uint32_t blocks;
     uint32_t weights[TT_CLASS_DECLARATION];
 
@@ -234,9 +235,13 @@ TtFuzzStep tt_fz_float_step, tt_fz_integer_step, tt_fz_lanewise_step, tt_fz_conv
     tt_fz_exit_step, tt_fz_view_step, tt_fz_memory_step, tt_fz_atomic_step, tt_fz_token_step,
     tt_fz_check_step;
 
-// From generator 2 on. The second loads and stores the same elements, perhaps in a loop.
+// For generator 2. The second loads and stores the same elements, perhaps in a loop.
 void tt_fz_pattern_step(TtFuzzer *f);
 void tt_fz_revisit_memory(TtFuzzer *f);
+
+// For generator 3. The step returns false if it leaves the choice to the usual weights.
+void tt_fz_nesting_character(TtFuzzer *f);
+bool tt_fz_nesting_step(TtFuzzer *f);
 
 // generate.c. Takes up to this many of the steps that are left.
 void tt_fz_take_steps(TtFuzzer *f, int count);

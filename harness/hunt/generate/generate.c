@@ -49,17 +49,19 @@ static TtOpKind choose_op(TtFuzzer *f, TtOpClass op_class) {
 void tt_fz_take_steps(TtFuzzer *f, int count) {
     for (; count > 0 && f->steps > 0; count--) {
         f->steps--;
-        if (f->generator >= 2 && tt_fz_chance(f, 45)) {
+        if (f->generator == 2 && tt_fz_chance(f, 45)) {
             tt_fz_pattern_step(f);
             continue;
         }
+        if (f->generator == 3 && tt_fz_nesting_step(f))
+            continue;
         TtOpClass op_class = choose_class(f);
         classes[op_class].step(f, choose_op(f, op_class));
     }
 }
 
 static void choose_elements(TtFuzzer *f) {
-    f->is_portable = tt_fz_chance(f, 90);
+    f->is_portable = f->generator == 3 || tt_fz_chance(f, 90);
     f->banned = f->is_portable ? TT_SET(TT_F64) : 0;
     if (f->version < TT_V13_2)
         f->banned |= TT_SET(TT_F8E8M0FNU);
@@ -85,6 +87,8 @@ static void choose_character(TtFuzzer *f) {
         f->weights[i] = classes[i].weight << tt_fz_below(f, 3);
     f->weights[TT_CLASS_FLOAT] <<= f->allows_loose;
     f->steps = tt_fz_between(f, 3, 10);
+    if (f->generator == 3)
+        tt_fz_nesting_character(f);
 }
 
 static void choose_grid(TtFuzzer *f) {

@@ -287,7 +287,9 @@ static TtOp *emit_access(TtFuzzer *f, TtOpKind kind, TtExprs *operands, const Tt
     if (is_ordered)
         f->scope.token = token;
     op->attributes.inbounds = place->inbounds;
-    if (!tt_is_nibble(place->type->element) && tt_fz_chance(f, 8)) {
+    // Metal cannot order these, and all of generator 3's kernels are to run there.
+    bool stays_weak = f->generator == 3 && tt_format(place->type->element)->bytes == 8;
+    if (!tt_is_nibble(place->type->element) && !stays_weak && tt_fz_chance(f, 8)) {
         TtMemoryOrder one_way = count == 2 ? TT_ACQUIRE : TT_RELEASE;
         op->attributes.memory_order = tt_fz_chance(f, 50) ? TT_RELAXED : one_way;
         tt_attribute_set(&op->attributes, TT_ATTR_OPTIONAL_SCOPE,

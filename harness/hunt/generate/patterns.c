@@ -1,5 +1,5 @@
 // What optimisers look for, which independent draws seldom make: identities, repeated operands,
-// constant operands, near duplicates, and ops that undo each other. From generator 2 on.
+// constant operands, near duplicates, and ops that undo each other. For generator 2.
 #include <math.h>
 
 #include "harness/hunt/generate/fuzzer.h"
