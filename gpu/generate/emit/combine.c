@@ -65,10 +65,12 @@ static const char *begin_walk(TtEmitter *emitter, AxisWalk walk, const char *low
 static void fold(TtEmitter *emitter, AxisWalk walk, bool is_last) {
     const TtOp *op = walk.op;
     int height = __builtin_ctzll(walk.length);
-    begin_walk(emitter, walk, tt_emit_format(emitter, "[%d]", height + 1));
+    // Apple's compiler on macOS 15 can crash on an array with no value, or a loop with no bound.
+    begin_walk(emitter, walk, tt_emit_format(emitter, "[%d] = {0}", height + 1));
     const char *level = tt_emit_format(emitter, "level%u", op->id);
     tt_emit_line(emitter, "uint %s = 0;", level);
-    tt_emit_line(emitter, "for (; (k%u >> %s & 1) != 0; %s++) {", op->id, level, level);
+    tt_emit_line(emitter, "for (; %s < %du && (k%u >> %s & 1) != 0; %s++) {", level, height, op->id,
+                 level, level);
     apply_body(emitter, op, tt_emit_format(emitter, "[%s]", level));
     tt_emit_line(emitter, "}");
     for (uint32_t n = 0; n < op->operand_count; n++)

@@ -24,20 +24,20 @@ TT_FUNCTION ulong tt_multiply_high(ulong a, ulong b) {
     return a1 * b1 + (middle >> 32) + ((a0 * b1 + (uint)middle) >> 32);
 }
 
+TT_FUNCTION ulong tt_remainder(ulong a, ulong b) {
+    TT_HIDDEN ulong dividend = a;
+    return b == 0 ? 0ul : dividend % b;
+}
+
 // `toward` is -1 for the floor, 1 for the ceiling and 0 to truncate.
 TT_FUNCTION ulong tt_divide(ulong a, ulong b, int toward) {
-    return b == 0 ? 0ul : a / b + (toward > 0 && a % b != 0 ? 1ul : 0ul);
+    return b == 0 ? 0ul : a / b + (toward > 0 && tt_remainder(a, b) != 0 ? 1ul : 0ul);
 }
 
 TT_FUNCTION ulong tt_divide_signed(long a, long b, int toward) {
     bool negative = (a < 0) != (b < 0);
     ulong quotient = tt_divide(tt_magnitude(a), tt_magnitude(b), negative ? -toward : toward);
     return negative ? 0ul - quotient : quotient;
-}
-
-TT_FUNCTION ulong tt_remainder(ulong a, ulong b) {
-    TT_HIDDEN ulong dividend = a;
-    return b == 0 ? 0ul : dividend % b;
 }
 
 TT_FUNCTION ulong tt_remainder_signed(long a, long b) {

@@ -68,6 +68,18 @@ def test_metal_text_keeps_to_its_address_spaces(tiletest, cases, tmp_path):
     assert lint_metal(sources) == []
 
 
+def test_metal_text_avoids_what_apples_compiler_gets_wrong(tiletest, root, tmp_path):
+    sources = metal_sources(tiletest, [root / "corpus/ops"], tmp_path / "dump")
+    text = re.sub("//.*", "", "".join(source.read_text() for source in sources))
+    arrays = re.findall(r"^ +(?:uchar|ushort|uint|ulong|float) \w+\[\d+\](.*)", text, re.MULTILINE)
+    assert set(arrays) == {" = {0};"}
+    assert not re.search(r"for \([^;]*; *;|while \((true|1)\)", text)
+    # A tile's extent is a power of two. Any other divisor of a kernel's value goes through here.
+    assert set(re.findall(r"(\w+) % [a-z]\b", text)) == {"dividend"}
+    assert "TT_HIDDEN ulong dividend" in text
+    assert "#define TT_HIDDEN volatile" in text
+
+
 @pytest.mark.parametrize(
     "slip",
     [
