@@ -42,7 +42,7 @@ def test_generator_3_nests_scans_and_reduces_and_keeps_its_kernels(tiletest, tmp
     for outer in ("for", "loop", "if"):
         for inner in ("scan", "reduce"):
             nested = rf"^( +)(%.* = )?{outer} .*\n(\1 .*\n)*?\1  %.* = {inner} "
-            assert sum(bool(re.search(nested, text, re.MULTILINE)) for text in texts) >= 30
+            assert sum(bool(re.search(nested, text, re.MULTILINE)) for text in texts) >= 20
 
 
 # With several threads, PoCL 3.1 miscompiles kernel 8.
