@@ -118,14 +118,17 @@ TiletestLaunch *tiletest_launch_new(const TiletestModule *module, const char *en
 const char *tiletest_launch_parameter(const TiletestLaunch *launch, size_t index);
 void tiletest_launch_free(TiletestLaunch *launch);
 
-// The next four describe the arguments. The first mistake in them is kept, and whatever then uses
-// the launch reports it as TILETEST_BAD_INPUT.
+// The next functions describe the arguments. The first mistake in them is kept, and whatever then
+// uses the launch reports it as TILETEST_BAD_INPUT.
 
 // Lends the launch a row-major array, and returns its index, from 0. `type` is an element type as
 // Tile IR spells it; 4-bit elements are packed, the even one in the low nibble. `name` is made of
 // letters, digits and `_`. Buffers may not overlap, so views of one allocation are one buffer.
 size_t tiletest_launch_add_buffer(TiletestLaunch *launch, const char *name, const char *type,
                                   size_t rank, const int64_t *shape, void *data);
+// Gives a buffer other memory, so that a launch can be run again without being described again. Its
+// address modulo 16 must stay the same.
+void tiletest_launch_move_buffer(TiletestLaunch *launch, size_t buffer, void *data);
 // Sets a parameter to a number's bits. Those above its width are ignored.
 void tiletest_launch_set_scalar(TiletestLaunch *launch, size_t parameter, uint64_t bits);
 // Names a parameter in a saved case. Otherwise it is named after its buffer, or the IR.
@@ -143,6 +146,11 @@ void tiletest_launch_link(TiletestLaunch *launch, size_t holder, size_t position
 // Interprets the launch in place. With --diff, --against or --with, it then judges those, which
 // start from a copy of the inputs.
 TiletestReport *tiletest_launch_run(TiletestLaunch *launch, TiletestSession *session);
+// The same on the caller's thread alone, if it takes less than `seconds`. Otherwise, and for a
+// launch that is large, compared or saved, it returns 0 and leaves the buffers as they were. It
+// serves a caller that could not handle a signal until it returns.
+int tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double seconds,
+                        TiletestReport **report);
 // Judges results that were computed elsewhere, such as on a GPU. The buffers hold the inputs, and
 // are left as they are. `results[i]` is laid out as buffer i, or is NULL to leave that one out.
 // They take the place of the session's back ends, --against and --with.

@@ -9,6 +9,7 @@
 #include "harness/debug/markers.h"
 #include "harness/report/records.h"
 #include "harness/run/run.h"
+#include "ir/base/clock.h"
 #include "ir/load.h"
 
 // ---- Modules ----
@@ -225,6 +226,18 @@ static bool check_buffer(TiletestLaunch *launch, size_t buffer) {
            tt_fail(&launch->mistake, TT_BAD_INPUT, "there is no buffer %zu", buffer);
 }
 
+void tiletest_launch_move_buffer(TiletestLaunch *launch, size_t buffer, void *data) {
+    if (!is_sound(launch) || !check_buffer(launch, buffer))
+        return;
+    TtBuffer *moved = &launch->launch.buffers[buffer];
+    if (!data || (uintptr_t)data % HOST_ALIGNMENT != moved->skew)
+        tt_fail(&launch->mistake, TT_BAD_INPUT,
+                "buffer `%s` can move only to memory with the same address modulo %d", moved->name,
+                HOST_ALIGNMENT);
+    else
+        moved->data = data;
+}
+
 static bool find_address(TiletestLaunch *launch, size_t buffer, int64_t offset, uint64_t *address) {
     *address = 0;
     if (buffer == TILETEST_NO_BUFFER)
@@ -432,10 +445,10 @@ static bool check_files(const TiletestLaunch *launch, const TtConfig *config, Tt
     return tt_files_check(&files, error);
 }
 
-static TiletestReport *run(TiletestLaunch *launch, TiletestSession *session, bool judging,
+static TiletestReport *run(TiletestLaunch *launch, const TtConfig *config, bool judging,
                            const void *const *results, const void *const *references) {
     TtLaunchTask task = {
-        .config = &session->config,
+        .config = config,
         .given_name = launch->given_name,
         .given_executor = launch->given_executor,
         .launch = &launch->launch,
@@ -444,18 +457,59 @@ static TiletestReport *run(TiletestLaunch *launch, TiletestSession *session, boo
         .path = launch->launch.module->source.path,
     };
     TtError error;
-    if (!check_files(launch, &session->config, &error) || !tt_api_enter(launch, &error))
-        return tt_report_new(tt_task_fail(&task, &error), &session->config.style);
+    if (!check_files(launch, config, &error) || !tt_api_enter(launch, &error))
+        return tt_report_new(tt_task_fail(&task, &error), &config->style);
     TtArena scratch = {0};
     task.given = judging ? relocate(launch, results, &scratch) : NULL;
     const TtResult *result = judging && !task.given ? tt_result_finish(NULL) : tt_task_run(&task);
     tt_arena_free(&scratch);
     tt_api_leave(launch);
-    return tt_report_new(result, &session->config.style);
+    return tt_report_new(result, &config->style);
 }
 
 TiletestReport *tiletest_launch_run(TiletestLaunch *launch, TiletestSession *session) {
-    return run(launch, session, false, NULL, NULL);
+    return run(launch, &session->config, false, NULL, NULL);
+}
+
+// Whether a run does nothing but change buffers that take little time to copy.
+static bool can_be_undone(const TtLaunch *launch, const TtConfig *config) {
+    enum { MOST_BYTES = 1 << 18 };
+    const TtOptions *options = config->options;
+    size_t bytes = 0;
+    for (size_t i = 0; i < launch->buffer_count; i++)
+        bytes += launch->buffers[i].bytes;
+    return bytes <= MOST_BYTES && !config->compares && !options->save && !options->reference &&
+           !options->precision;
+}
+
+int tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double seconds,
+                        TiletestReport **report) {
+    TtConfig config = session->config;
+    TtRunOptions *options = &config.judge.run;
+    TtLaunch before = {0};
+    TtError error;
+    *report = NULL;
+    if (!(seconds > 0) || !can_be_undone(&launch->launch, &config) ||
+        !tt_launch_copy(&before, &launch->launch, &error))
+        return 0;
+    if (options->timeout == 0 || options->timeout > seconds)
+        options->timeout = seconds;
+    options->threads = config.caller.threads = 1;
+    double start = tt_clock();
+    *report = run(launch, &config, false, NULL, NULL);
+    bool in_time = tt_clock() - start < seconds;
+    if (!in_time) {
+        for (size_t i = 0; i < before.buffer_count; i++) {
+            const TtBuffer *old = &before.buffers[i];
+            uint8_t *data = launch->launch.buffers[i].data;
+            if (memcmp(data, old->data, old->bytes) != 0) // an input may be read-only
+                memcpy(data, old->data, old->bytes);
+        }
+        tiletest_report_free(*report);
+        *report = NULL;
+    }
+    tt_launch_free_copy(&before);
+    return in_time;
 }
 
 void tiletest_launch_set_markers(TiletestLaunch *launch, const TiletestModule *module) {
@@ -483,12 +537,12 @@ void tiletest_launch_set_candidate(TiletestLaunch *launch, const char *name, con
 
 TiletestReport *tiletest_launch_judge(TiletestLaunch *launch, TiletestSession *session,
                                       const void *const *results) {
-    return run(launch, session, true, results, NULL);
+    return run(launch, &session->config, true, results, NULL);
 }
 
 TiletestReport *tiletest_launch_match(TiletestLaunch *launch, TiletestSession *session,
                                       const void *const *references) {
-    return run(launch, session, false, NULL, references);
+    return run(launch, &session->config, false, NULL, references);
 }
 
 static bool check_case_files(const TiletestLaunch *launch, const char *folder, TtError *error) {

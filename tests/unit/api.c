@@ -108,6 +108,30 @@ START_TEST(runs_in_place_and_again) {
 }
 END_TEST
 
+START_TEST(moves_a_buffer) {
+    _Alignas(16) float first[4] = {0}, second[5] = {0};
+    TiletestLaunch *launch = scale(4, first);
+    tiletest_launch_move_buffer(launch, 1, second);
+    expect(tiletest_launch_run(launch, session), TILETEST_PASSED, "");
+    ck_assert_mem_eq(second, tripled, sizeof tripled);
+    ck_assert_mem_eq(first, (float[4]){0}, sizeof first);
+    tiletest_launch_move_buffer(launch, 1, second + 1);
+    expect_mistake(launch, "the same address modulo 16");
+}
+END_TEST
+
+START_TEST(undoes_a_try_that_takes_too_long) {
+    TiletestLaunch *launch = scale(4, out);
+    TiletestReport *report;
+    ck_assert(!tiletest_launch_try(launch, session, 1e-12, &report) && !report);
+    ck_assert_mem_eq(out, (float[4]){0}, sizeof out);
+    ck_assert(tiletest_launch_try(launch, session, 1e3, &report));
+    expect(report, TILETEST_PASSED, "");
+    ck_assert_mem_eq(out, tripled, sizeof out);
+    tiletest_launch_free(launch);
+}
+END_TEST
+
 START_TEST(points_twice_into_one_buffer) {
     TiletestLaunch *launch = scale(2, out);
     tiletest_launch_set_pointer(launch, 1, 0, 2 * sizeof *x);
@@ -321,6 +345,8 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, describes_a_module);
     tcase_add_test(tests, runs_in_place_and_again);
+    tcase_add_test(tests, moves_a_buffer);
+    tcase_add_test(tests, undoes_a_try_that_takes_too_long);
     tcase_add_test(tests, points_twice_into_one_buffer);
     tcase_add_test(tests, follows_pointers_in_memory);
     tcase_add_test(tests, reports_a_finding);

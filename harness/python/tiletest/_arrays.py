@@ -1,12 +1,15 @@
 """Describes NumPy arrays, torch tensors and their kin in one way, without copying them."""
 
+import functools
 import math
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from tiletest import _dlpack
 from tiletest._report import InputError
+
+ALIGNMENT = 16  # how much of an address a kernel is compiled to rely on
 
 
 class Element(NamedTuple):
@@ -40,7 +43,15 @@ _ELEMENTS = {
 _IN_DLPACK = {(e.code, e.bits, e.lanes): e for e in _ELEMENTS.values()}
 
 
-@dataclass(frozen=True, eq=False)
+@functools.lru_cache(maxsize=4096)
+def _span(shape: tuple[int, ...], strides: tuple[int, ...], element: Element) -> int:
+    if 0 in shape:
+        return 0
+    last = sum((n - 1) * stride for n, stride in zip(shape, strides, strict=True))
+    return (last + 1) * element.size
+
+
+@dataclass(slots=True, eq=False)
 class View:
     """Where an array's elements are. Strides count elements."""
 
@@ -51,14 +62,13 @@ class View:
     strides: tuple[int, ...]
     on_gpu: bool
     writable: bool
+    storage: Any = None  # a torch tensor's
+    size: int = field(init=False)  # the bytes from its first element to the end of its last
+    form: tuple[object, ...] = field(init=False)  # all that a compiler may make use of
 
-    @property
-    def size(self) -> int:
-        """The bytes from its first element to the end of its last."""
-        if 0 in self.shape:
-            return 0
-        last = sum((n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True))
-        return (last + 1) * self.element.size
+    def __post_init__(self) -> None:
+        self.size = _span(self.shape, self.strides, self.element)
+        self.form = self.element.dtype, self.shape, self.strides, self.address % ALIGNMENT
 
     @property
     def is_row_major(self) -> bool:
@@ -70,6 +80,7 @@ def _row_major(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
+@functools.lru_cache(maxsize=256)
 def _element(dtype: Any) -> Element:
     # NumPy writes a type of the other byte order as `>f4`, so that is refused too.
     element = _ELEMENTS.get(str(dtype).removeprefix("torch."))
@@ -82,12 +93,11 @@ def _of_tensor(tensor: Any) -> View:
     torch = sys.modules["torch"]
     # Past any pretence that it is on a GPU.
     with torch._C.DisableTorchFunction():
-        if not (tensor.is_cpu or tensor.is_cuda):
+        on_gpu = not tensor.is_cpu
+        if on_gpu and not tensor.is_cuda:
             raise InputError(f"cannot reach a tensor on {tensor.device}; move it to the CPU")
-        element, shape = _element(tensor.dtype), tuple(tensor.shape)
-        return View(
-            tensor, tensor.data_ptr(), element, shape, tensor.stride(), tensor.is_cuda, True
-        )
+        layout = _element(tensor.dtype), tuple(tensor.shape), tensor.stride()
+        return View(tensor, tensor.data_ptr(), *layout, on_gpu, True, tensor.untyped_storage())
 
 
 def _in_elements(steps: Any, shape: tuple[int, ...], element: Element) -> tuple[int, ...]:
@@ -100,7 +110,7 @@ def _in_elements(steps: Any, shape: tuple[int, ...], element: Element) -> tuple[
     return tuple(max(step, 0) // element.size for _, step in axes)
 
 
-def _of_interface(array: Any, interface: dict[str, Any], on_gpu: bool) -> View:
+def _of_cuda_interface(array: Any, interface: dict[str, Any]) -> View:
     dtype = getattr(array, "dtype", None)
     if dtype is None:
         import numpy
@@ -111,7 +121,22 @@ def _of_interface(array: Any, interface: dict[str, Any], on_gpu: bool) -> View:
     if interface.get("strides") is not None:
         strides = _in_elements(interface["strides"], shape, element)
     address, read_only = interface["data"]
-    return View(array, address, element, shape, strides, on_gpu, not read_only)
+    return View(array, address, element, shape, strides, True, not read_only)
+
+
+@functools.lru_cache(maxsize=4096)
+def _numpy_layout(
+    dtype: Any, shape: tuple[int, ...], steps: tuple[int, ...] | None
+) -> tuple[Element, tuple[int, ...], tuple[int, ...]]:
+    element = _element(dtype)
+    strides = _row_major(shape) if steps is None else _in_elements(steps, shape, element)
+    return element, shape, strides
+
+
+def _of_numpy(array: Any) -> View:
+    flags = array.flags
+    layout = _numpy_layout(array.dtype, array.shape, None if flags.c_contiguous else array.strides)
+    return View(array, array.ctypes.data, *layout, False, flags.writeable)
 
 
 def _of_dlpack(array: Any) -> View:
@@ -139,17 +164,17 @@ def _of_dlpack(array: Any) -> View:
 
 def view_of(value: Any) -> View | None:
     """Returns None for what is no array."""
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         return None
     torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
     if torch and isinstance(value, torch.Tensor):
         return _of_tensor(value)
     if numpy and isinstance(value, numpy.ndarray):
-        return _of_interface(value, value.__array_interface__, on_gpu=False)
+        return _of_numpy(value)
     if isinstance(value, type):
         return None
     if interface := getattr(value, "__cuda_array_interface__", None):
-        return _of_interface(value, interface, on_gpu=True)
+        return _of_cuda_interface(value, interface)
     if hasattr(value, "__dlpack__"):
         return _of_dlpack(value)
     return None
@@ -157,13 +182,10 @@ def view_of(value: Any) -> View | None:
 
 def _extent_of_allocation(view: View) -> tuple[int, int]:
     """The address and size of the tensor's storage, or of the NumPy array that it is a view of."""
-    torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
-    array = view.owner
-    if torch and isinstance(array, torch.Tensor):
-        with torch._C.DisableTorchFunction():
-            storage = array.untyped_storage()
-            return storage.data_ptr(), storage.nbytes()
-    if numpy and isinstance(array, numpy.ndarray):
+    if view.storage is not None:
+        return view.storage.data_ptr(), view.storage.nbytes()
+    array, numpy = view.owner, sys.modules.get("numpy")
+    if numpy and isinstance(array, numpy.ndarray) and array.base is not None:
         while isinstance(array.base, numpy.ndarray):
             array = array.base
         if array.flags.forc:

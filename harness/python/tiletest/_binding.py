@@ -5,18 +5,17 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from tiletest import _gpu
-from tiletest._arrays import View
+from tiletest._arrays import ALIGNMENT, View
 from tiletest._library import NO_BUFFER, Launch
 from tiletest._report import InputError
 
 _WORD = 8
-_ALIGNMENT = 16  # how much of an address a kernel is compiled to rely on
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Pointer:
     """To `offset` bytes into an array. `links` are those of its 64-bit words that are addresses."""
 
@@ -39,8 +38,7 @@ class Table:
     words: "Sequence[int | Pointer]"
 
 
-@dataclass(frozen=True)
-class Scalar:
+class Scalar(NamedTuple):
     name: str
     bits: int
 
@@ -65,9 +63,9 @@ class _Copy:
     """Host memory whose address has the low bits of another's."""
 
     def __init__(self, like: int, size: int) -> None:
-        self._memory = ctypes.create_string_buffer(size + _ALIGNMENT)
+        self._memory = ctypes.create_string_buffer(size + ALIGNMENT)
         start = ctypes.addressof(self._memory)
-        self.address = start + (like - start) % _ALIGNMENT
+        self.address = start + (like - start) % ALIGNMENT
         self.data = memoryview(self._memory).cast("B")[self.address - start :][:size]
 
 

@@ -18,7 +18,7 @@ _marked: weakref.WeakKeyDictionary[Module, dict[object, tuple[Module, Markers]]]
 _marked = weakref.WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Compiled:
     """One launch, as the library takes it."""
 

@@ -18,6 +18,7 @@ from tiletest._binding import Binding, Snapshot, pointers_in
 from tiletest._frontend import Capability, Compile, Compiled
 from tiletest._library import Launch, Session, capability_of
 from tiletest._markers import Break
+from tiletest._repeats import Repeat
 from tiletest._report import PASSED, Error, FindingWarning, InputError, Report, error_of
 
 Option = bool | int | float | str | os.PathLike[str] | Sequence[str] | None
@@ -31,12 +32,42 @@ _MARKERS_MATTERED = (
     "results the program gets; keeping variables alive has changed what the compiler fused"
 )
 
+# A launch that last took less than the first is tried on this thread, for at most the second.
+_BRIEF_SECONDS, _TRIAL_SECONDS = 0.002, 0.05
+
 captured: list[Path] = []  # the folders of --capture, until pytest takes them
 
 
+def _share_of_cores() -> int:
+    """pytest-xdist's workers divide them, and OMP_NUM_THREADS says how many are ours."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    workers, most = (
+        os.getenv(name, "") for name in ("PYTEST_XDIST_WORKER_COUNT", "OMP_NUM_THREADS")
+    )
+    if workers.isdecimal():
+        cores //= max(1, int(workers))
+    return max(1, min(cores, int(most)) if most.isdecimal() else cores)
+
+
+class _Settings:
+    """A session, and what each launch asks about its options."""
+
+    def __init__(self, words: tuple[str, ...]) -> None:
+        session = Session(words)
+        if session.option("jobs") is None:
+            session = Session((f"--jobs={_share_of_cores()}", *words))
+        self.session = session
+        self.named_capability: Capability | None = None
+        if name := re.fullmatch(r"sm_(\d+)(\d)[a-z]?", session.option("gpu-name") or ""):
+            self.named_capability = int(name[1]), int(name[2])
+        elif arch := session.option("arch"):
+            self.named_capability = capability_of(arch)
+        self.shows_text = any(session.option(name) is not None for name in _SHOWN)
+
+
 @functools.lru_cache(maxsize=64)
-def _session(words: tuple[str, ...], _defaults: str | None) -> Session:
-    return Session(words)
+def _settings(words: tuple[str, ...], _defaults: str | None) -> _Settings:
+    return _Settings(words)
 
 
 def _word(name: str, value: Option) -> str:
@@ -84,16 +115,17 @@ class Launcher:
         return self.with_words([_word(*item) for item in options.items() if item[1] is not None])
 
     @property
+    def _settings(self) -> _Settings:
+        return _settings(self.words, os.environ.get("TILETEST_OPTIONS"))
+
+    @property
     def session(self) -> Session:
-        return _session(self.words, os.environ.get("TILETEST_OPTIONS"))
+        return self._settings.session
 
     @property
     def named_capability(self) -> Capability | None:
         """That of the GPU which --gpu-name or --arch names."""
-        session = self.session
-        if name := re.fullmatch(r"sm_(\d+)(\d)[a-z]?", session.option("gpu-name") or ""):
-            return int(name[1]), int(name[2])
-        return capability_of(arch) if (arch := session.option("arch")) else None
+        return self._settings.named_capability
 
     @property
     def capability(self) -> Capability:
@@ -125,26 +157,14 @@ class Launcher:
     def execute(self, compiled: Compiled, references: References | None = None) -> Report:
         """`references` gives the addresses of what the buffers should become, in f64."""
         __tracebackhide__ = True
-        launch = Launch(compiled.module, compiled.grid)
-        binding = Binding(launch, compiled.parameters)
-        on_gpu = None if references else self._real_launch(compiled)
-        if self.capture or self.session.option("trace") is not None:
-            _add_markers(launch, compiled)
-        note = self._save(launch, compiled, Path(self.capture)) if self.capture else ""
-        debugged = self._step_through(compiled) if compiled.has_breakpoint or self.breaks else None
+        settings, note = self._settings, ""
         inputs = Snapshot(compiled.parameters) if self.post_mortem else None
-        if on_gpu is None:
-            wanted = references(binding) if references else None
-            report = self.wait(launch.run if wanted is None else lambda s: launch.match(s, wanted))
-            binding.write_back()
-            if debugged and not debugged.is_like(Snapshot(compiled.parameters)):
-                print(_MARKERS_MATTERED.format(compiled.name), file=sys.stderr)
-            _show(report.prints)
+        is_watched = self.capture or self.breaks or compiled.has_breakpoint or settings.shows_text
+        if references or is_watched or (compiled.real_launch and self._real_launch(compiled)):
+            report, note = self._run_with_extras(compiled, references)
         else:
-            profile = self.session.option("profile") or compiled.profile
-            judge = self.with_options({"diff": False, "profile": profile})
-            report = judge._judge(compiled, launch, binding, on_gpu)
-        if any(self.session.option(name) is not None for name in _SHOWN):
+            report = self._run_plainly(compiled, settings.session)
+        if settings.shows_text:
             print(report.text, end="", file=sys.stderr)
         _page.note(report)
         _announce_findings(report)
@@ -154,6 +174,49 @@ class Launcher:
         if inputs and (traceback := self._look_back(report, compiled, inputs)):
             error = error.with_traceback(traceback)
         raise error
+
+    def _run_plainly(self, compiled: Compiled, session: Session) -> Report:
+        __tracebackhide__ = True
+        repeat = Repeat(compiled)
+        if kept := repeat.take():
+            is_brief = kept.seconds < _BRIEF_SECONDS
+            report = kept.launch.try_for(session, _TRIAL_SECONDS) if is_brief else None
+            report = report or self.wait(kept.launch.run)
+            kept.seconds = report.seconds
+            repeat.give_back(kept)
+        else:
+            launch = Launch(compiled.module, compiled.grid)
+            binding = Binding(launch, compiled.parameters)
+            report = self.wait(launch.run)
+            binding.write_back()
+            if report.status == PASSED:
+                repeat.keep(launch, binding, report.seconds)
+        _show(report.prints)
+        return report
+
+    def _run_with_extras(
+        self, compiled: Compiled, references: References | None
+    ) -> tuple[Report, str]:
+        """Also returns a line that says where the launch was saved."""
+        __tracebackhide__ = True
+        launch = Launch(compiled.module, compiled.grid)
+        binding = Binding(launch, compiled.parameters)
+        on_gpu = None if references else self._real_launch(compiled)
+        if self.capture or self.session.option("trace") is not None:
+            _add_markers(launch, compiled)
+        note = self._save(launch, compiled, Path(self.capture)) if self.capture else ""
+        debugged = self._step_through(compiled) if compiled.has_breakpoint or self.breaks else None
+        if on_gpu:
+            profile = self.session.option("profile") or compiled.profile
+            judge = self.with_options({"diff": False, "profile": profile})
+            return judge._judge(compiled, launch, binding, on_gpu), note
+        wanted = references(binding) if references else None
+        report = self.wait(launch.run if wanted is None else lambda s: launch.match(s, wanted))
+        binding.write_back()
+        if debugged and not debugged.is_like(Snapshot(compiled.parameters)):
+            print(_MARKERS_MATTERED.format(compiled.name), file=sys.stderr)
+        _show(report.prints)
+        return report, note
 
     def _step_through(self, compiled: Compiled) -> Snapshot | None:
         __tracebackhide__ = True
@@ -199,7 +262,7 @@ class Launcher:
         session = self.session
 
         def interrupt() -> None:
-            _session.cache_clear()  # a session stays interrupted
+            _settings.cache_clear()  # a session stays interrupted
             session.interrupt()
 
         return _interrupts.call(lambda: run(session), interrupt, session.progress)

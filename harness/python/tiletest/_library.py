@@ -11,7 +11,16 @@ from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_uint
 from pathlib import Path
 from typing import Any
 
-from tiletest._report import Divergence, Documents, Error, Finding, Report, Verdict, error_of
+from tiletest._report import (
+    PASSED,
+    Divergence,
+    Documents,
+    Error,
+    Finding,
+    Report,
+    Verdict,
+    error_of,
+)
 
 _FAILURE = POINTER(c_void_p)
 _OnStop = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p, c_int)
@@ -33,11 +42,13 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "module_free": (None, c_void_p),
     "launch_new": (c_void_p, c_void_p, c_char_p, c_uint32, c_uint32, c_uint32, _FAILURE),
     "launch_add_buffer": (c_size_t, c_void_p, c_char_p, c_char_p, c_size_t, c_void_p, c_void_p),
+    "launch_move_buffer": (None, c_void_p, c_size_t, c_void_p),
     "launch_set_scalar": (None, c_void_p, c_size_t, c_uint64),
     "launch_set_name": (None, c_void_p, c_size_t, c_char_p),
     "launch_set_pointer": (None, c_void_p, c_size_t, c_size_t, c_int64),
     "launch_link": (None, c_void_p, c_size_t, c_size_t, c_size_t, c_int64),
     "launch_run": (c_void_p, c_void_p, c_void_p),
+    "launch_try": (c_int, c_void_p, c_void_p, ctypes.c_double, POINTER(c_void_p)),
     "launch_set_candidate": (None, c_void_p, c_char_p, c_char_p),
     "launch_judge": (c_void_p, c_void_p, c_void_p, POINTER(c_void_p)),
     "launch_save": (c_void_p, c_void_p, c_void_p, c_char_p, c_char_p),
@@ -110,7 +121,7 @@ def version() -> str:
 def _text(report: int | None, which: int) -> str:
     length = c_size_t()
     start = _library().tiletest_report_text(report, which, length)
-    return ctypes.string_at(start, length.value).decode(errors="replace")
+    return ctypes.string_at(start, length.value).decode(errors="replace") if length else ""
 
 
 @functools.cache
@@ -123,6 +134,7 @@ def html_start() -> str:
     return page.removesuffix(results)
 
 
+@functools.cache
 def capability_of(arch: str) -> tuple[int, int]:
     return divmod(int(_library().tiletest_arch_capability(arch.encode())), 10)
 
@@ -134,8 +146,10 @@ def widen(element: str, count: int, source: int, target: int) -> None:
 
 class _LazyDocuments(Documents):
     def __init__(self, report: int | None) -> None:
-        self._report = report
-        weakref.finalize(self, _library().tiletest_report_free, report).atexit = False
+        self._report, self._free = report, _library().tiletest_report_free
+
+    def __del__(self) -> None:
+        self._free(self._report)
 
     def __getattr__(self, name: str) -> str:
         if name not in ("json", "html_results"):
@@ -150,7 +164,11 @@ def _take_report(handle: int | None) -> Report:
     """Copies a report out, but for its documents, with which it is freed."""
     library, documents = _library(), _LazyDocuments(handle)
 
+    status, count = library.tiletest_report_status(handle), library.tiletest_report_count
     text = functools.partial(_text, handle)
+    if status == PASSED and not count(handle, _FINDINGS) and not count(handle, _VERDICTS):
+        seconds = float(library.tiletest_report_field(handle, _LAUNCH, 0, b"seconds") or 0)
+        return Report(status, text(_OUTPUT), text(_PRINTS), seconds, (), (), (), documents)
 
     def reader(which: int, index: int) -> Callable[[str], str]:
         return lambda name: os.fsdecode(
@@ -158,10 +176,10 @@ def _take_report(handle: int | None) -> Report:
         )
 
     def records(which: int) -> list[Callable[[str], str]]:
-        return [reader(which, i) for i in range(library.tiletest_report_count(handle, which))]
+        return [reader(which, i) for i in range(count(handle, which))]
 
     return Report(
-        status=library.tiletest_report_status(handle),
+        status=status,
         text=text(_OUTPUT) + text(_ERROR),
         prints=text(_PRINTS),
         seconds=float(reader(_LAUNCH, 0)("seconds") or 0),
@@ -239,9 +257,13 @@ class Session(_Handle):
             library.tiletest_session_new, library.tiletest_session_free, array, len(words)
         )
 
+        self._options: dict[str, str | None] = {}
+
     def option(self, name: str) -> str | None:
-        value = _library().tiletest_session_option(self, name.encode())
-        return None if value is None else os.fsdecode(value)
+        if name not in self._options:
+            value = _library().tiletest_session_option(self, name.encode())
+            self._options[name] = None if value is None else os.fsdecode(value)
+        return self._options[name]
 
     def progress(self) -> int:
         return int(_library().tiletest_session_progress(self))
@@ -293,6 +315,9 @@ class Launch(_Handle):
         add = _library().tiletest_launch_add_buffer
         return int(add(self, name.encode(), element.encode(), len(shape), sizes, address))
 
+    def move_buffer(self, buffer: int, address: int) -> None:
+        _library().tiletest_launch_move_buffer(self, buffer, address)
+
     def set_scalar(self, parameter: int, bits: int) -> None:
         _library().tiletest_launch_set_scalar(self, parameter, bits)
 
@@ -307,6 +332,11 @@ class Launch(_Handle):
 
     def run(self, session: Session) -> Report:
         return _take_report(_library().tiletest_launch_run(self, session))
+
+    def try_for(self, session: Session, seconds: float) -> Report | None:
+        report = c_void_p()
+        in_time = _library().tiletest_launch_try(self, session, seconds, report)
+        return _take_report(report.value) if in_time else None
 
     def set_candidate(self, name: str, executor: str) -> None:
         _library().tiletest_launch_set_candidate(self, name.encode(), executor.encode())

@@ -35,7 +35,8 @@ def _execute(compiled: Compiled) -> Report:
         raise
     finally:
         verdicts = report.verdicts if report else ()
-        tally.update(f"{v.backend} ({v.executor}) {v.verdict}" for v in verdicts)
+        for verdict in verdicts:
+            tally[f"{verdict.backend} ({verdict.executor}) {verdict.verdict}"] += 1
 
 
 class _Runner:

@@ -3,6 +3,7 @@
 import copy
 import ctypes
 import dataclasses
+import enum
 import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -100,3 +101,27 @@ def flatten(
     """The entry's parameters, given a signature's constraints and the disguised arguments."""
     for name, constraint, value in zip(names, constraints, values, strict=True):
         yield from _flatten(name, constraint, value)
+
+
+def forms_of(values: tuple[Any, ...], views: list[View]) -> tuple[object, ...] | None:
+    """All that a signature may depend on, or None for arguments that are not so easily compared.
+    Adds their arrays to `views`, in the order of the entry's pointers."""
+    forms: list[object] = []
+    for value in values:
+        kind = type(value)
+        form: object
+        if kind is int or kind is bool or kind is str or value is None:
+            form = kind, value
+        elif kind is float:
+            form = value.hex()  # -0.0 == 0.0
+        elif kind is tuple:
+            form = forms_of(value, views)
+        elif view := view_of(value):
+            views.append(view)
+            form = view.form
+        else:
+            form = (kind, value) if isinstance(value, enum.Enum) else None
+        if form is None:
+            return None
+        forms.append(form)
+    return tuple(forms)

@@ -7,13 +7,16 @@ import io
 import sys
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
+from tiletest._arrays import View
+from tiletest._binding import Null, Parameter, Pointer
 from tiletest._cutile import arguments, driver, markers
 from tiletest._frontend import Capability, Compiled, Target
 from tiletest._library import Module
 from tiletest._markers import Markers
+from tiletest._recent import Recent
 from tiletest._report import Error, UnsupportedVersionError
 from tiletest._versions import CUTILE
 
@@ -96,7 +99,7 @@ def _probe_class() -> Any:
     return type("kernel", (kernel,), {"_compile": stop})
 
 
-@dataclass
+@dataclass(eq=False)
 class _KernelState:
     """What we keep on a kernel."""
 
@@ -161,18 +164,65 @@ def in_order(kernel: Any, args: Mapping[str, Any]) -> tuple[Any, ...]:
     return inspect.signature(_state_of(kernel).function).bind(**args).args
 
 
+@dataclass(frozen=True)
+class _Pattern:
+    """A compiled launch without its arrays."""
+
+    compiled: Compiled
+    pointers: list[tuple[int, str]]  # the index and the name of each
+
+    @staticmethod
+    def of(compiled: Compiled) -> "_Pattern":
+        parameters = list(enumerate(compiled.parameters))
+        rest: list[Parameter] = [Null("") if isinstance(p, Pointer) else p for _, p in parameters]
+        pointers = [(index, p.name) for index, p in parameters if isinstance(p, Pointer)]
+        return _Pattern(replace(compiled, parameters=rest), pointers)
+
+    def on(self, views: list[View]) -> Compiled:
+        old = self.compiled
+        parameters = old.parameters.copy()
+        for (index, name), view in zip(self.pointers, views, strict=True):
+            parameters[index] = Pointer(name, view)
+        return Compiled(
+            old.name,
+            old.source,
+            old.module,
+            old.grid,
+            parameters,
+            old.with_markers,
+            old.has_breakpoint,
+            profile=old.profile,
+        )
+
+
+_patterns: Recent[object, _Pattern] = Recent(1024)
+
+
 def compile_launch(
     target: Target, stream: Any, grid: Any, kernel: Any, args: Any, /, **keywords: Any
 ) -> Compiled:
     """Raises what `ct.launch` would for a bad launch."""
+    views: list[View] = []
+    state, named = getattr(kernel, "_tiletest", None), target.named_capability
+    is_plain = type(args) is tuple and type(grid) is tuple and not keywords
+    forms = arguments.forms_of((grid, args), views) if is_plain else None
+    if state and (pattern := _patterns.get((state, named, type(stream), forms))):
+        return pattern.on(views)
+    compiled = _compile_launch(named, stream, grid, kernel, args, keywords)
+    if forms is not None and not compiled.real_launch:
+        _patterns.add((_state_of(kernel), named, type(stream), forms), _Pattern.of(compiled))
+    return compiled
+
+
+def _compile_launch(
+    named: Capability | None, stream: Any, grid: Any, kernel: Any, args: Any, keywords: Any
+) -> Compiled:
     stream = 0 if stream is None else stream
     launch = functools.partial(real_launch(), stream, grid, kernel, args, **keywords)
     export = _lookup("compilation", "export_kernel")
     state, args = _state_of(kernel), arguments.disguise(args)
     signature, *device = _choose_signature(state.probe, stream, grid, args, keywords)
-    capability = target.named_capability or (
-        device[0] if device else _lookup("_cext", "get_compute_capability")()
-    )
+    capability = named or (device[0] if device else _lookup("_cext", "get_compute_capability")())
     name, code = state.function.__name__, state.function.__code__
     key = signature, capability
 

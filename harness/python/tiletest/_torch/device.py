@@ -98,6 +98,14 @@ _SPECIAL: dict[Function, Function] = {
 }
 
 
+# They ask about a tensor's layout, often and at every launch, and need nothing from us.
+_QUERIES = frozenset(
+    [getattr(Tensor, name).__get__ for name in ("dtype", "shape", "ndim", "requires_grad")]
+    + [getattr(Tensor, name) for name in ("data_ptr", "stride", "size", "numel", "dim")]
+    + [Tensor.is_contiguous, Tensor.element_size, Tensor.__len__]
+)
+
+
 def _call(function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
     inputs = list(tensors_in([*args, *kwargs.values()]))
     device = kwargs.get("device")
@@ -180,6 +188,8 @@ class CudaOnCpu(TorchFunctionMode):
         kwargs = kwargs or {}
         if torch.compiler.is_dynamo_compiling():
             return _trace(function, args, kwargs)
+        if function in _QUERIES:
+            return function(*args, **kwargs)
 
         def call() -> Any:
             __tracebackhide__ = True

@@ -37,7 +37,7 @@ class _Tensor:
 def as_tensors(value: Any) -> Any:
     """Wraps the arrays in a value that Triton would not know as arrays."""
     if isinstance(value, tuple):
-        items = [as_tensors(item) for item in value]
+        items = [item if type(item) is int else as_tensors(item) for item in value]
         same = all(map(operator.is_, items, value))
         return value if same else getattr(value, "_make", tuple)(items)
     view = None if hasattr(value, "data_ptr") else view_of(value)
@@ -77,7 +77,9 @@ class Flattened:
 
     def add(self, name: str, kind: Any, value: Any) -> None:
         """`kind` is an entry of Triton's signature."""
-        if isinstance(kind, tuple):
+        if kind == "i32":
+            self.parameters.append(Scalar(name, int(value)))
+        elif isinstance(kind, tuple):
             for index, item in enumerate(zip(kind, value, strict=True)):
                 self.add(f"{name}_{index}", *item)
         elif kind.startswith("*"):

@@ -1,5 +1,7 @@
 """Cuts Triton's compiler short after TTIR, and turns a launch of its kernel into one of ours."""
 
+import functools
+import operator
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -20,8 +22,6 @@ _OPTIONS = (
     "num_warps num_ctas num_stages maxnreg enable_fp_fusion enable_reflect_ftz "
     "launch_cooperative_grid"
 )
-
-_modules: weakref.WeakKeyDictionary[Any, dict[str, Module]] = weakref.WeakKeyDictionary()
 
 
 class TtirBackend(CUDABackend):
@@ -59,11 +59,6 @@ def has_binary(kernel: Any) -> bool:
     return not hasattr(kernel.metadata, "ttir_only")
 
 
-def needs_allocator(kernel: Any) -> bool:
-    """A descriptor that a kernel makes lives in memory from `triton.set_allocator`."""
-    return "tt.make_tensor_descriptor" in kernel.asm.get("ttir", "")
-
-
 def options_of(kernel: Any) -> dict[str, Any]:
     """Those that compile it again. They have been through JSON, which has no tuples."""
 
@@ -73,7 +68,7 @@ def options_of(kernel: Any) -> dict[str, Any]:
     return {name: frozen(value) for name, value in kernel.metadata._asdict().items()}
 
 
-def _launch_line(kernel: Any, settings: list[str]) -> str:
+def _launch_line(kernel: Any, settings: Sequence[str]) -> str:
     """What decides a launch's results but is not in its TTIR."""
     metadata = kernel.metadata
     options = ((name, getattr(metadata, name, None)) for name in _OPTIONS.split())
@@ -86,44 +81,74 @@ def _sm(kernel: Any) -> int:
     return int(kernel.metadata.arch.removeprefix("sm"))
 
 
-def compile_launch(
-    kernel: Any, grid: tuple[int, ...], args: Sequence[Any], real_launch: Callable[[], object]
-) -> Compiled:
-    """`kernel` is Triton's CompiledKernel, and `args` has its constants too."""
-    if not all(0 < n <= most for n, most in zip(grid, _MOST_BLOCKS, strict=True)):
-        raise InputError(f"the grid is {grid}, but CUDA allows from 1 to {_MOST_BLOCKS} blocks")
-    if "ttir" not in kernel.asm:
-        raise InputError(
-            f"tiletest runs TTIR, and `{kernel.name}` has none: it is written in Gluon or in a "
-            "later IR, or TRITON_STORE_BINARY_ONLY is set"
-        )
-    signature, ttir = kernel.src.signature, kernel.asm["ttir"]
-    if len(args) != len(signature):
-        raise TypeError(f"`{kernel.name}` takes {len(signature)} arguments, not {len(args)}")
-    flat = arguments.Flattened(lowered_descriptors=_sm(kernel) < _FIRST_WITH_TMA)
-    for (name, kind), value in zip(signature.items(), args, strict=True):
-        flat.add(name if isinstance(name, str) else f"arg{name}", kind, value)
-    parameters = flat.parameters
-    if "tt.int_to_ptr" in ttir:
-        parameters = addresses.follow(parameters)
+def _load(kernel: Any, settings: Sequence[str], ttir: str) -> Module:
+    return Module(kernel.name, (_launch_line(kernel, settings) + ttir).encode())
 
-    line, modules = _launch_line(kernel, flat.settings), _modules.setdefault(kernel, {})
-    if line not in modules:
-        modules[line] = Module(kernel.name, (line + ttir).encode())
-    if function := getattr(kernel.src, "fn", None):
-        source = f"{function.fn.__code__.co_filename}:{function.fn.__code__.co_firstlineno}"
-    else:
-        source = kernel.src.path
 
-    def with_markers(record: Markers) -> Module:
-        if not function:
-            return modules[line]  # it has no Python
+class Prepared:
+    """What every launch of one of Triton's CompiledKernels has in common."""
+
+    def __init__(self, kernel: Any) -> None:
+        if "ttir" not in kernel.asm:
+            raise InputError(
+                f"tiletest runs TTIR, and `{kernel.name}` has none: it is written in Gluon or in a "
+                "later IR, or TRITON_STORE_BINARY_ONLY is set"
+            )
+        self._ttir = kernel.asm["ttir"]
+        code = kernel.src.fn.fn.__code__ if hasattr(kernel.src, "fn") else None
+        self._source = f"{code.co_filename}:{code.co_firstlineno}" if code else kernel.src.path
+        self._signature = [
+            (name if isinstance(name, str) else f"arg{name}", kind)
+            for name, kind in kernel.src.signature.items()
+        ]
+        self._lowers_descriptors = _sm(kernel) < _FIRST_WITH_TMA
+        self._makes_pointers = "tt.int_to_ptr" in self._ttir
+        self._has_breakpoint = getattr(kernel.metadata, "has_breakpoint", False)
+        self._has_binary = has_binary(kernel)
+        self._modules: dict[tuple[str, ...], Module] = {}  # by the descriptors' settings
+        # A descriptor that a kernel makes lives in memory from `triton.set_allocator`.
+        self.needs_allocator = "tt.make_tensor_descriptor" in self._ttir
+
+    def _with_markers(self, kernel: Any, settings: tuple[str, ...], record: Markers) -> Module:
+        if not hasattr(kernel.src, "fn"):
+            return self._modules[settings]  # it has no Python
         backend = TtirBackend(kernel.metadata.target)
         options = backend.parse_options(options_of(kernel))
-        marked = markers.ttir_with_markers(kernel, backend, options, record)
-        return Module(kernel.name, (line + marked).encode())
+        return _load(kernel, settings, markers.ttir_with_markers(kernel, backend, options, record))
 
-    stops = getattr(kernel.metadata, "has_breakpoint", False)
-    launch = real_launch if has_binary(kernel) else None
-    module = modules[line]
-    return Compiled(kernel.name, source, module, grid, parameters, with_markers, stops, launch)
+    def compile(
+        self,
+        kernel: Any,
+        grid: tuple[int, ...],
+        args: Sequence[Any],
+        real_launch: Callable[[], object],
+    ) -> Compiled:
+        """`args` has the kernel's constants too."""
+        name, count = kernel.name, len(self._signature)
+        if min(grid) < 1 or any(map(operator.gt, grid, _MOST_BLOCKS)):
+            raise InputError(f"the grid is {grid}, but CUDA allows from 1 to {_MOST_BLOCKS} blocks")
+        if len(args) != count:
+            raise TypeError(f"`{name}` takes {count} arguments, not {len(args)}")
+        flat = arguments.Flattened(self._lowers_descriptors)
+        for (parameter, kind), value in zip(self._signature, args, strict=True):
+            flat.add(parameter, kind, value)
+        settings = tuple(flat.settings)
+        if settings not in self._modules:
+            self._modules[settings] = _load(kernel, settings, self._ttir)
+        return Compiled(
+            name,
+            self._source,
+            self._modules[settings],
+            grid,
+            addresses.follow(flat.parameters) if self._makes_pointers else flat.parameters,
+            functools.partial(self._with_markers, kernel, settings),
+            self._has_breakpoint,
+            real_launch if self._has_binary else None,
+        )
+
+
+_prepared: weakref.WeakKeyDictionary[Any, Prepared] = weakref.WeakKeyDictionary()
+
+
+def prepare(kernel: Any) -> Prepared:
+    return _prepared.get(kernel) or _prepared.setdefault(kernel, Prepared(kernel))

@@ -47,8 +47,8 @@ def _stand_in() -> driver.StandIn | None:
     runner, gpu = _runner(), _gpu.find()
     if runner is None or (gpu and runner.target.judges_real_launch):
         return None
-    real = gpu.capability if gpu else None
-    capability = runner.target.named_capability or real or runner.target.capability
+    target = runner.target
+    capability = (target.named_capability or gpu.capability) if gpu else target.capability
     return driver.stand_in(capability, alone=_everywhere is not None and not gpu)
 
 
@@ -112,12 +112,13 @@ def _launch(kernel: Any, real: Callable[..., None], *words: Any) -> None:
         return real(*words)
     if 0 in grid:
         return None
-    if compiler.needs_allocator(kernel):
+    prepared = compiler.prepare(kernel)
+    if prepared.needs_allocator:
         _require_allocator()
     if on_enter:
         on_enter(metadata)
     without_hooks = functools.partial(real, *words[:7], None, None, *args)
-    runner.submit(functools.partial(compiler.compile_launch, kernel, grid, args, without_hooks))
+    runner.submit(functools.partial(prepared.compile, kernel, grid, args, without_hooks))
     if on_exit:
         on_exit(metadata)
 
@@ -153,7 +154,8 @@ def _hook_arguments() -> None:
             __tracebackhide__ = True
             if _runner():
                 args = arguments.as_tensors(args)
-                keywords = {name: arguments.as_tensors(x) for name, x in keywords.items()}
+                for name, value in keywords.items():
+                    keywords[name] = arguments.as_tensors(value)
             return with_grid(kernel, grid)(*args, **keywords)
 
         return launch
