@@ -1,7 +1,11 @@
-"""Builds the Python package, with libtiletest and the tiletest command inside it."""
+"""Builds the Python package, with libtiletest and the tiletest command inside it.
+
+It uses whichever compiler and libraries `configure` finds; harness/package provides them.
+"""
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import tempfile
@@ -12,6 +16,15 @@ from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).resolve().parent
+SOURCE_FOLDERS = "corpus", "docs", "gpu", "harness", "interp", "ir", "tests"
+
+# These go under the environment's own prefix, where man and the shells look.
+DATA_FOLDERS = (
+    "share/bash-completion/completions",
+    "share/fish/vendor_completions.d",
+    "share/man/man1",
+    "share/zsh/site-functions",
+)
 
 
 def version() -> str:
@@ -20,30 +33,42 @@ def version() -> str:
     )
 
 
+def extras() -> dict[str, list[str]]:
+    languages = runpy.run_path(str(ROOT / "harness/python/tiletest/_versions.py"))["LANGUAGES"]
+    table = {}
+    for language in languages:
+        marker = f"; sys_platform == '{language.platform}'" if language.platform else ""
+        # No upper bound on a range: pip would undo the newer Triton that torch has chosen.
+        relation = "==" if language.oldest == language.newest else ">="
+        requirement = f"{language.distributions[0]}{relation}{language.oldest}{marker}"
+        table[language.extra] = [requirement, "ml_dtypes", "numpy"]
+    return table
+
+
 def run(folder: Path, *command: str) -> None:
     try:
         subprocess.run(command, cwd=folder, check=True)
     except (OSError, subprocess.CalledProcessError) as error:
         raise SystemExit(
             f"error: {error}\n"
-            "The build needs a C compiler, make, autotools, pkg-config, SLEEF, libxml2, json-c:\n"
-            "  apt-get install build-essential autoconf automake libtool pkg-config libsleef-dev "
-            "libxml2-dev libjson-c-dev\n"
-            "  brew install autoconf automake libtool pkgconf libomp sleef libxml2 json-c"
+            "With the system's toolchain, the build needs a C compiler, make, autotools, "
+            "pkg-config, SLEEF, libxml2 and json-c. ./bootstrap installs them."
         ) from None
 
 
 def install_native(scratch: Path) -> Path:
     """Returns the prefix under which it has run `make install`."""
-    # Autoconf refuses a path with a space in it.
-    (scratch / "source").symlink_to(ROOT)
-    build, prefix = scratch / "build", scratch / "prefix"
-    build.mkdir()
-    if not (ROOT / "configure").exists():
-        run(scratch / "source", "autoreconf", "--install")
-    run(build, "../source/configure", "--quiet", f"--prefix={prefix}", f"--libdir={prefix}/lib")
+    # In a copy, since the checkout's own `configure` may be from other versions of autotools.
+    source, prefix = scratch / "source", scratch / "prefix"
+    for folder in SOURCE_FOLDERS:
+        shutil.copytree(ROOT / folder, source / folder)
+    for file in "configure.ac", "Makefile.am":
+        shutil.copy(ROOT / file, source)
+    run(source, "autoreconf", "--install")
+    options = "--quiet", "--disable-dependency-tracking"
+    run(source, "./configure", *options, f"--prefix={prefix}", f"--libdir={prefix}/lib")
     jobs = [] if "MAKEFLAGS" in os.environ else [f"-j{os.cpu_count() or 1}"]
-    run(build, "make", *jobs, "install")
+    run(source, "make", *jobs, "install")
     return prefix
 
 
@@ -60,8 +85,15 @@ class BuildWithNative(build_py):
                 if (prefix / pattern).exists():
                     (native / pattern).parent.mkdir(parents=True)
                     shutil.copy(prefix / pattern, native / pattern)
-            if (prefix / "share/tiletest").exists():
-                shutil.copytree(prefix / "share/tiletest", native / "share/tiletest")
+            shutil.copytree(prefix / "share/tiletest", native / "share/tiletest")
+            self.add_data_files(prefix)
+
+    def add_data_files(self, prefix: Path) -> None:
+        kept = Path(self.get_finalized_command("build").build_base, "data")
+        self.distribution.data_files = []
+        for folder in DATA_FOLDERS:
+            shutil.copytree(prefix / folder, kept / folder, dirs_exist_ok=True)
+            self.distribution.data_files.append((folder, list(map(str, (kept / folder).iterdir()))))
 
 
 class NativeDistribution(Distribution):
@@ -78,6 +110,7 @@ class WheelForAnyPython(bdist_wheel):
 
 setup(
     version=version(),
+    extras_require=extras(),
     distclass=NativeDistribution,
     cmdclass={"build_py": BuildWithNative, "bdist_wheel": WheelForAnyPython},
     options={"build": {"build_base": "build-wheel"}},

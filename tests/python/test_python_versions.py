@@ -67,7 +67,7 @@ def test_without_a_python_the_back_ends_are_still_listed(listed, python):
 
 
 @pytest.mark.parametrize("language", LANGUAGES, ids=lambda language: language.extra)
-def test_an_extra_admits_what_is_supported(language):
+def test_the_suggested_requirement_admits_what_is_supported(language):
     admitted = Requirement(language.requirement).specifier
     versions = [f"{a}.{b}.{c}" for a in range(5) for b in range(12) for c in (0, 1, 75, 76, 77)]
     supported = [v for v in versions if not language.is_too_old(v) and not language.is_too_new(v)]

@@ -31,7 +31,7 @@ class Language(NamedTuple):
 
     @property
     def requirement(self) -> str:
-        """Admits no untested version, so that installing an extra gives one that works."""
+        """For pip: the supported versions, and no others."""
         *series, last = _release(self.newest)
         following = ".".join(map(str, (*series, last + 1)))
         return f"{self.distributions[0]}>={self.oldest},<{following}"
