@@ -1,8 +1,7 @@
 // The back ends: ways to run a launch that owe nothing to the interpreter.
 //
-// Whatever touches a driver, a compiler or generated code happens in a fresh child process, so a
-// crash or a hang there fails one call and no more. Every function may be called from many threads
-// at once.
+// Whatever touches a driver, a compiler or generated code happens in a child process, so a crash or
+// a hang there fails one call and no more. Every function may be called from many threads at once.
 #ifndef TT_GPU_BACKEND_H
 #define TT_GPU_BACKEND_H
 
@@ -12,8 +11,9 @@
 #include "ir/core/launch.h"
 #include "ir/device/profile.h"
 
-typedef struct TtDeviceRun TtDeviceRun; // gpu/device/run.h
-typedef struct TtWorker TtWorker;       // gpu/device/worker.h
+typedef struct TtDeviceRun TtDeviceRun;   // gpu/device/run.h
+typedef struct TtWorker TtWorker;         // gpu/device/worker.h
+typedef struct TtWorkerPool TtWorkerPool; // gpu/device/pool.h
 
 // One back end. Each is a file in gpu/backends, and a row of the table in backends.c.
 typedef struct {
@@ -24,6 +24,9 @@ typedef struct {
         TT_INPUT_MODULE, // any verified module, so one that has been rewritten too
         TT_INPUT_ORIGIN, // only what an imported module was made from
     } input;
+    // Back ends with the same driver share their workers. An emulation's kernel can damage its
+    // process, so it has none, and each run has a new worker.
+    enum { TT_DRIVER_NONE, TT_DRIVER_CUDA, TT_DRIVER_METAL, TT_DRIVER_OPENCL } driver;
     bool records_gputrace;
 
     // In the caller's process. `prepare` leaves in the exchange a program that `run` can load.
@@ -56,7 +59,8 @@ const char *tt_executor_name(TtExecutor executor); // "cpu-runtime"
 typedef struct {
     // The tiletest executable, which serves as the child process. See tt_backend_worker_main.
     const char *worker;
-    double timeout; // in seconds, for a kernel or a compiler; 0 is TT_BACKEND_TIMEOUT
+    TtWorkerPool *pool; // keeps workers for later runs; without one, each run makes a context
+    double timeout;     // in seconds, for a kernel or a compiler; 0 is TT_BACKEND_TIMEOUT
     const atomic_bool *interrupted;
     uint64_t seed;   // for the order of an emulation's blocks and threads
     unsigned device; // --device N: which of a back end's devices, from 0

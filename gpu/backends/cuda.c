@@ -398,6 +398,7 @@ const TtBackend tt_backend_cuda = {
     .name = "cuda",
     .route = "bytecode through NVIDIA's tileiras, on an NVIDIA GPU",
     .profile = &tt_profile_cuda,
+    .driver = TT_DRIVER_CUDA,
     .prepare = prepare,
     .execute = execute,
     .probe = probe,

@@ -211,6 +211,7 @@ const TtBackend tt_backend_cuda_c = {
     .name = "cuda-c",
     .route = "generated CUDA C through NVRTC, on an NVIDIA GPU",
     .profile = &tt_profile_cuda_c,
+    .driver = TT_DRIVER_CUDA,
     .prepare = prepare,
     .execute = tt_generated_execute,
     .probe = probe,

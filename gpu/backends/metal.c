@@ -30,8 +30,10 @@ typedef struct {
     } to;
     TtWorker *worker;
     bool is_mock;
+    TtId device, queue;
+    // The rest is one job's.
     void *pool;
-    TtId device, library, function, pipeline, queue, buffer;
+    TtId library, function, pipeline, buffer;
     TtId capture; // the manager, while it records
 } Metal;
 
@@ -67,18 +69,27 @@ static bool load(Metal *metal) {
     metal->to.name.selector = metal->objc.sel_registerName(selector_text);
     TT_METAL_MESSAGES(BIND)
 #undef BIND
-    metal->pool = metal->objc.objc_autoreleasePoolPush();
     return true;
 }
 
-static void unload(const Metal *metal) {
-    if (!metal->pool)
+static void release_device(void *state) {
+    const Metal *metal = state;
+    if (!metal->device)
         return;
+    void *pool = metal->objc.objc_autoreleasePoolPush();
+    ASK(metal, metal->queue, release);
+    ASK(metal, metal->device, release);
+    metal->objc.objc_autoreleasePoolPop(pool);
+}
+
+static void end_job(Metal *metal) {
     ASK(metal, metal->capture, stop_capture);
-    TtId owned[] = {metal->buffer,   metal->queue,   metal->pipeline,
-                    metal->function, metal->library, metal->device};
-    for (size_t i = 0; i < TT_COUNT(owned); i++)
-        ASK(metal, owned[i], release);
+    metal->capture = NULL;
+    TtId *owned[] = {&metal->buffer, &metal->pipeline, &metal->function, &metal->library};
+    for (size_t i = 0; i < TT_COUNT(owned); i++) {
+        ASK(metal, *owned[i], release);
+        *owned[i] = NULL;
+    }
     metal->objc.objc_autoreleasePoolPop(metal->pool);
 }
 
@@ -104,8 +115,6 @@ static bool fail_with(const Metal *metal, const char *what, TtId problem) {
 
 static bool find_device(Metal *metal) {
     unsigned wanted = metal->worker->job.device;
-    if (!load(metal))
-        return false;
     metal->device = wanted == 0 ? metal->api.MTLCreateSystemDefaultDevice() : NULL;
     if (metal->device)
         return true;
@@ -118,19 +127,34 @@ static bool find_device(Metal *metal) {
                                     "there is no Metal device %u: %lu found", wanted, count);
 }
 
+// The worker's device, inside an autorelease pool until end_job; or NULL.
+static Metal *begin_job(TtWorker *worker) {
+    Metal *metal = tt_worker_driver(worker, sizeof *metal, release_device);
+    if (!metal)
+        return NULL;
+    metal->worker = worker;
+    if (!metal->device && !load(metal))
+        return NULL;
+    metal->pool = metal->objc.objc_autoreleasePoolPush();
+    if (metal->device || find_device(metal))
+        return metal;
+    end_job(metal);
+    return NULL;
+}
+
 static bool probe(TtWorker *worker) {
-    Metal metal = {.worker = worker};
+    Metal *metal = begin_job(worker);
+    if (!metal)
+        return false;
     TtBackendInfo *found = worker->found;
-    found->has_device = found->can_compile = find_device(&metal);
-    found->executor = metal.is_mock ? TT_EXECUTOR_MOCK : TT_EXECUTOR_HARDWARE;
-    if (found->has_device) {
-        snprintf(found->device, sizeof found->device, "%s",
-                 text_of(&metal, ASK(&metal, metal.device, name)));
-        snprintf(found->toolchain, sizeof found->toolchain, "the system's Metal compiler");
-        found->limits.group_memory = ASK(&metal, metal.device, max_group_memory);
-    }
-    unload(&metal);
-    return found->has_device;
+    found->has_device = found->can_compile = true;
+    found->executor = metal->is_mock ? TT_EXECUTOR_MOCK : TT_EXECUTOR_HARDWARE;
+    snprintf(found->device, sizeof found->device, "%s",
+             text_of(metal, ASK(metal, metal->device, name)));
+    snprintf(found->toolchain, sizeof found->toolchain, "the system's Metal compiler");
+    found->limits.group_memory = ASK(metal, metal->device, max_group_memory);
+    end_job(metal);
+    return true;
 }
 
 // Fast maths is the default. Contraction has no option; the source turns it off.
@@ -193,7 +217,8 @@ static bool upload(Metal *metal) {
     if (!tt_dispatch_fits(dispatch, ASK(metal, metal->pipeline, max_threads),
                           ASK(metal, metal->device, max_buffer), worker->error))
         return false;
-    metal->queue = ASK(metal, metal->device, new_queue);
+    if (!metal->queue)
+        metal->queue = ASK(metal, metal->device, new_queue);
     if (!metal->queue)
         return tt_fail(worker->error, TT_FAILED, "Metal gave no command queue");
     metal->buffer =
@@ -228,11 +253,11 @@ static bool run_batch(const Metal *metal, uint64_t first, uint64_t count) {
     return fail_with(metal, "the command buffer failed", problem);
 }
 
-// The system's watchdog times each command buffer, so batches start small, and grow only while they
-// are quick.
+// The system's watchdog times each command buffer, so batches start small, grow while they are
+// quick, and shrink while they are slow. The least still gives each of a GPU's cores a block.
 static bool run_batches(const Metal *metal) {
-    enum { FIRST_BATCH = 1024, GROWTH = 4 };
-    const double quick_seconds = 0.05;
+    enum { LEAST_BATCH = 64, FIRST_BATCH = 1024, GROWTH = 4 };
+    const double quick_seconds = 0.05, slow_seconds = 0.25;
     TtWorker *worker = metal->worker;
     const TtDispatch *dispatch = &worker->job.dispatch;
     tt_worker_enter(worker, TT_STAGE_RUN);
@@ -246,8 +271,11 @@ static bool run_batches(const Metal *metal) {
         if (!ok)
             return false;
         first += count;
-        if (count == most && tt_clock() - start < quick_seconds)
+        double seconds = tt_clock() - start;
+        if (count == most && seconds < quick_seconds)
             most *= GROWTH;
+        else if (seconds > slow_seconds)
+            most = count / GROWTH > LEAST_BATCH ? count / GROWTH : LEAST_BATCH;
     }
     tt_worker_enter(worker, TT_STAGE_READ_BACK);
     memcpy(worker->memory.data, ASK(metal, metal->buffer, contents), worker->memory.length);
@@ -255,10 +283,12 @@ static bool run_batches(const Metal *metal) {
 }
 
 static bool compile_or_run(TtWorker *worker) {
-    Metal metal = {.worker = worker};
-    bool ok = find_device(&metal) && compile(&metal) &&
-              (worker->job.task != TT_TASK_RUN || (upload(&metal) && run_batches(&metal)));
-    unload(&metal);
+    Metal *metal = begin_job(worker);
+    if (!metal)
+        return false;
+    bool ok = compile(metal) &&
+              (worker->job.task != TT_TASK_RUN || (upload(metal) && run_batches(metal)));
+    end_job(metal);
     return ok;
 }
 
@@ -272,6 +302,7 @@ const TtBackend tt_backend_metal = {
     .name = "metal",
     .route = "generated Metal source, on an Apple GPU",
     .profile = &tt_profile_metal,
+    .driver = TT_DRIVER_METAL,
     .records_gputrace = true,
     .prepare = prepare,
     .execute = tt_generated_execute,

@@ -201,26 +201,47 @@ bool tt_nvidia_probe(TtWorker *worker, bool (*probe_compiler)(TtWorker *)) {
     return false;
 }
 
-// The device drops prints that do not fit its queue, which is small unless we say otherwise.
-static bool load_kernel(TtCuda *cuda, const char *name) {
-    const TtWorker *worker = cuda->worker;
+static void release_context(void *state) {
+    const TtCuda *cuda = state;
+    if (cuda->context)
+        cuda->api.cuDevicePrimaryCtxRelease_v2(cuda->device);
+}
+
+// The device drops prints that do not fit its queue, which is small unless we say otherwise. That
+// cannot be said once any kernel has printed, so it is said for all.
+static bool open_context(TtCuda *cuda) {
     return find_device(cuda) &&
            TT_CUDA_CALL(cuda, cuDevicePrimaryCtxRetain, (&cuda->context, cuda->device)) &&
            TT_CUDA_CALL(cuda, cuCtxSetCurrent, (cuda->context)) &&
-           (!worker->job.prints ||
-            TT_CUDA_CALL(cuda, cuCtxSetLimit,
-                         (TT_CU_LIMIT_PRINTF_FIFO_SIZE, TT_MAX_PROCESS_OUTPUT))) &&
-           TT_CUDA_CALL(cuda, cuModuleLoadData,
-                        (&cuda->module, tt_text_string(&worker->program))) &&
+           TT_CUDA_CALL(cuda, cuCtxSetLimit, (TT_CU_LIMIT_PRINTF_FIFO_SIZE, TT_MAX_PROCESS_OUTPUT));
+}
+
+// The worker's driver with its context current, or NULL.
+static TtCuda *enter_context(TtWorker *worker) {
+    TtCuda *cuda = tt_worker_driver(worker, sizeof *cuda, release_context);
+    if (!cuda)
+        return NULL;
+    cuda->worker = worker;
+    return cuda->context || open_context(cuda) ? cuda : NULL;
+}
+
+// Each launch loads its module anew, and so starts with fresh globals.
+static bool load_kernel(TtCuda *cuda, const char *name) {
+    return TT_CUDA_CALL(cuda, cuModuleLoadData,
+                        (&cuda->module, tt_text_string(&cuda->worker->program))) &&
            TT_CUDA_CALL(cuda, cuModuleGetFunction, (&cuda->function, cuda->module, name));
 }
 
-// After a sticky error these fail too, and the first error is the one to report.
-static void unload_kernel(const TtCuda *cuda) {
-    if (cuda->module)
-        cuda->api.cuModuleUnload(cuda->module);
-    if (cuda->context)
-        cuda->api.cuDevicePrimaryCtxRelease_v2(cuda->device);
+// After a sticky error these two fail too, and the first error is the one to report.
+static void unload_kernel(TtCuda *cuda) {
+    if (cuda->module && cuda->api.cuModuleUnload(cuda->module) != TT_CUDA_SUCCESS)
+        cuda->worker->is_spent = true;
+    cuda->module = NULL;
+}
+
+void tt_cuda_free(const TtCuda *cuda, TtCuAddress address) {
+    if (address && cuda->api.cuMemFree_v2(address) != TT_CUDA_SUCCESS)
+        cuda->worker->is_spent = true;
 }
 
 static bool finish(const TtCuda *cuda) {
@@ -261,17 +282,18 @@ static bool launch_batches(const TtCuda *cuda, TtCuAddress image) {
 }
 
 bool tt_nvidia_run_image(TtWorker *worker) {
-    TtCuda cuda = {.worker = worker};
+    TtCuda *cuda = enter_context(worker);
+    if (!cuda)
+        return false;
     TtText *memory = &worker->memory;
     TtCuAddress image = 0;
-    bool ok = load_kernel(&cuda, TT_KERNEL_NAME) && fit_batch(&cuda) &&
-              TT_CUDA_CALL(&cuda, cuMemAlloc_v2, (&image, worker->job.dispatch.device_bytes)) &&
-              TT_CUDA_CALL(&cuda, cuMemcpyHtoD_v2, (image, memory->data, memory->length)) &&
-              launch_batches(&cuda, image) &&
-              TT_CUDA_CALL(&cuda, cuMemcpyDtoH_v2, (memory->data, image, memory->length));
-    if (image)
-        cuda.api.cuMemFree_v2(image);
-    unload_kernel(&cuda);
+    bool ok = load_kernel(cuda, TT_KERNEL_NAME) && fit_batch(cuda) &&
+              TT_CUDA_CALL(cuda, cuMemAlloc_v2, (&image, worker->job.dispatch.device_bytes)) &&
+              TT_CUDA_CALL(cuda, cuMemcpyHtoD_v2, (image, memory->data, memory->length)) &&
+              launch_batches(cuda, image) &&
+              TT_CUDA_CALL(cuda, cuMemcpyDtoH_v2, (memory->data, image, memory->length));
+    tt_cuda_free(cuda, image);
+    unload_kernel(cuda);
     return ok;
 }
 
@@ -326,18 +348,18 @@ bool tt_cuda_finish_grid(const TtCuda *cuda, const uint64_t grid[3], TtCuResult 
 }
 
 static bool run_layout(TtWorker *worker, const TtDeviceLayout *layout, TtCudaLaunch *launch) {
-    TtCuda cuda = {.worker = worker};
-    bool ok = load_kernel(&cuda, layout->entry) && allocate(&cuda, layout);
+    TtCuda *cuda = enter_context(worker);
+    if (!cuda)
+        return false;
+    bool ok = load_kernel(cuda, layout->entry) && allocate(cuda, layout);
     if (ok) {
         tt_layout_relocate(layout, worker->memory.data);
-        ok = transfer(&cuda, layout, true) && launch(&cuda, layout) &&
-             transfer(&cuda, layout, false);
+        ok = transfer(cuda, layout, true) && launch(cuda, layout) && transfer(cuda, layout, false);
         tt_layout_restore(layout, worker->memory.data);
     }
-    for (size_t i = 0; cuda.context && i < layout->header.allocation_count; i++)
-        if (layout->allocations[i].device_address)
-            cuda.api.cuMemFree_v2(layout->allocations[i].device_address);
-    unload_kernel(&cuda);
+    for (size_t i = 0; i < layout->header.allocation_count; i++)
+        tt_cuda_free(cuda, layout->allocations[i].device_address);
+    unload_kernel(cuda);
     return ok;
 }
 

@@ -44,6 +44,8 @@ typedef struct {
 
 bool tt_cuda_check(const TtCuda *cuda, TtCuResult result, const char *call);
 #define TT_CUDA_CALL(cuda, name, arguments) tt_cuda_check((cuda), (cuda)->api.name arguments, #name)
+// Takes 0 too.
+void tt_cuda_free(const TtCuda *cuda, TtCuAddress address);
 
 // Launches the loaded function, and ends with tt_cuda_finish_grid on what the driver said.
 typedef bool TtCudaLaunch(const TtCuda *cuda, const TtDeviceLayout *layout);

@@ -30,9 +30,10 @@ typedef struct {
     TtClDevice device;
     Rank rank;
     TtClContext context;
+    TtClQueue queue;
+    // These three are one launch's.
     TtClProgram program;
     TtClKernel kernel;
-    TtClQueue queue;
     TtClBuffer buffer;
     int32_t status; // of the last call that returned an object
 } OpenCl;
@@ -182,8 +183,6 @@ static bool report_build_failure(const OpenCl *cl, int32_t status) {
 static bool compile(OpenCl *cl) {
     TtWorker *worker = cl->worker;
     const char *source = tt_text_string(&worker->program);
-    if (!CREATE(cl, context, clCreateContext, (NULL, 1, &cl->device, NULL, NULL, &cl->status)))
-        return false;
     tt_worker_enter(worker, TT_STAGE_COMPILE);
     if (!CREATE(cl, program, clCreateProgramWithSource,
                 (cl->context, 1, &source, NULL, &cl->status)))
@@ -226,7 +225,6 @@ static bool upload(OpenCl *cl) {
     TtWorker *worker = cl->worker;
     tt_worker_enter(worker, TT_STAGE_LOAD);
     return check_limits(cl) &&
-           CREATE(cl, queue, clCreateCommandQueue, (cl->context, cl->device, 0, &cl->status)) &&
            CREATE(cl, buffer, clCreateBuffer,
                   (cl->context, TT_CL_MEM_READ_WRITE, worker->job.dispatch.device_bytes, NULL,
                    &cl->status)) &&
@@ -253,20 +251,38 @@ static bool run_batches(const OpenCl *cl) {
                  0, NULL, NULL));
 }
 
+static bool open_context(OpenCl *cl) {
+    return find_device(cl) &&
+           CREATE(cl, context, clCreateContext, (NULL, 1, &cl->device, NULL, NULL, &cl->status)) &&
+           CREATE(cl, queue, clCreateCommandQueue, (cl->context, cl->device, 0, &cl->status));
+}
+
+static void release_context(void *state) {
+    const OpenCl *cl = state;
+    if (cl->queue)
+        cl->api.clReleaseCommandQueue(cl->queue);
+    if (cl->context)
+        cl->api.clReleaseContext(cl->context);
+}
+
+static void release_launch(OpenCl *cl) {
+    bool *is_spent = &cl->worker->is_spent;
+    *is_spent |= cl->buffer && cl->api.clReleaseMemObject(cl->buffer) != TT_CL_SUCCESS;
+    *is_spent |= cl->kernel && cl->api.clReleaseKernel(cl->kernel) != TT_CL_SUCCESS;
+    *is_spent |= cl->program && cl->api.clReleaseProgram(cl->program) != TT_CL_SUCCESS;
+    cl->buffer = NULL;
+    cl->kernel = NULL;
+    cl->program = NULL;
+}
+
 static bool compile_or_run(TtWorker *worker) {
-    OpenCl cl = {.worker = worker};
-    bool ok = find_device(&cl) && compile(&cl) &&
-              (worker->job.task != TT_TASK_RUN || (upload(&cl) && run_batches(&cl)));
-    if (cl.buffer)
-        cl.api.clReleaseMemObject(cl.buffer);
-    if (cl.queue)
-        cl.api.clReleaseCommandQueue(cl.queue);
-    if (cl.kernel)
-        cl.api.clReleaseKernel(cl.kernel);
-    if (cl.program)
-        cl.api.clReleaseProgram(cl.program);
-    if (cl.context)
-        cl.api.clReleaseContext(cl.context);
+    OpenCl *cl = tt_worker_driver(worker, sizeof *cl, release_context);
+    if (!cl)
+        return false;
+    cl->worker = worker;
+    bool ok = (cl->context || open_context(cl)) && compile(cl) &&
+              (worker->job.task != TT_TASK_RUN || (upload(cl) && run_batches(cl)));
+    release_launch(cl);
     return ok;
 }
 
@@ -303,6 +319,7 @@ const TtBackend tt_backend_opencl = {
     .name = "opencl",
     .route = "generated OpenCL C, on any OpenCL device",
     .profile = &tt_profile_opencl,
+    .driver = TT_DRIVER_OPENCL,
     .prepare = prepare,
     .execute = execute,
     .probe = probe,

@@ -291,8 +291,7 @@ static bool bind_and_dispatch(const Launcher *launcher, void **parameters, TtCuT
     size_t bytes = grid[0] * grid[1] * grid[2] * kernel->ctas * kernel->scratch_bytes;
     bool ok = (!bytes || TT_CUDA_CALL(cuda, cuMemAlloc_v2, (&scratch, bytes))) &&
               dispatch(launcher, parameters);
-    if (scratch)
-        cuda->api.cuMemFree_v2(scratch);
+    tt_cuda_free(cuda, scratch);
     return ok;
 }
 
@@ -321,6 +320,7 @@ const TtBackend tt_backend_triton = {
     .name = "triton",
     .route = "TTIR through Triton's compiler, on an NVIDIA GPU",
     .profile = &tt_profile_triton,
+    .driver = TT_DRIVER_CUDA,
     .input = TT_INPUT_ORIGIN,
     .prepare = prepare,
     .execute = execute,

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "gpu/device/pool.h"
 #include "ir/base/file.h"
 
 // A short timeout is meant for kernels. Drivers and compilers get at least this long.
@@ -61,7 +63,7 @@ static double kernel_limit(const TtBackendOptions *options) {
     return options->timeout > 0 ? options->timeout : TT_BACKEND_TIMEOUT;
 }
 
-// For a whole child. One that runs a kernel also starts a driver, and may compile.
+// For a whole job. One that runs a kernel also starts a driver, and may compile.
 static double time_limit(TtTask task, const TtBackendOptions *options) {
     if (task == TT_TASK_RUN)
         return kernel_limit(options) + LEAST_TOOL_SECONDS;
@@ -69,13 +71,21 @@ static double time_limit(TtTask task, const TtBackendOptions *options) {
     return task == TT_TASK_PROBE ? fmin(seconds, MOST_PROBE_SECONDS) : seconds;
 }
 
-static bool run_worker(const TtWorkerJob *job, const TtBackendOptions *options, const char *folder,
+static bool is_taken(const char *folder) {
+    TtText path = {0};
+    TtError ignored;
+    bool taken =
+        !tt_job_path(&path, folder, TT_REPLY_FILE, &ignored) || access(path.data, F_OK) == 0;
+    tt_text_free(&path);
+    return taken;
+}
+
+static bool run_worker(TtExchange *exchange, const TtBackendOptions *options, const char *folder,
                        TtProcessResult *result, TtError *error) {
-    double limit = time_limit(job->task, options);
-    char seconds[32], temporary[4200];
-    snprintf(seconds, sizeof seconds, "%u", (unsigned)fmin(ceil(limit), 1e9));
+    const TtWorkerJob *job = &exchange->job;
+    char temporary[4200];
     snprintf(temporary, sizeof temporary, "TMPDIR=%s", folder);
-    const char *arguments[] = {options->worker, TT_WORKER_FLAG, folder, seconds, NULL};
+    const char *arguments[] = {options->worker, TT_WORKER_FLAG, TT_WORKER_SERVES, NULL};
     const char *environment[5] = {0};
     size_t count = 0;
     // A compiler that is killed leaves its temporary files where we remove them. A run keeps the
@@ -90,9 +100,20 @@ static bool run_worker(const TtWorkerJob *job, const TtBackendOptions *options, 
     }
     TtCommand command = {.arguments = arguments,
                          .environment = environment,
-                         .timeout = limit,
+                         .timeout = time_limit(job->task, options),
                          .interrupted = options->interrupted};
-    return tt_process_run(&command, result, error);
+    TtProcess *worker = &exchange->worker;
+    if (job->task != TT_TASK_RUN)
+        tt_worker_stop(worker);
+    else if (worker->id || tt_pool_take(job->backend.kind, options, worker)) {
+        bool ok = tt_process_ask(worker, &command, folder, result, error);
+        // That it ended while it was idle is no fault of this launch.
+        if (worker->id || is_taken(folder) || (!ok && error->status != TT_FAILED))
+            return ok;
+        tt_process_result_free(result);
+    }
+    return tt_process_start(&command, worker, error) &&
+           tt_process_ask(worker, &command, folder, result, error);
 }
 
 #define TERMINATE(string) ((string)[sizeof(string) - 1] = '\0')
@@ -153,7 +174,7 @@ bool tt_exchange_run(TtExchange *exchange, const TtBackendOptions *options, TtEr
     TtText folder = {0};
     TtProcessResult result = {0};
     bool ok = tt_scratch_create(&folder, error) && tt_exchange_save(exchange, folder.data, error) &&
-              run_worker(&exchange->job, options, folder.data, &result, error) &&
+              run_worker(exchange, options, folder.data, &result, error) &&
               collect(exchange, options, folder.data, &result, error);
     tt_scratch_remove(&folder);
     tt_process_result_free(&exchange->streams);
@@ -162,6 +183,7 @@ bool tt_exchange_run(TtExchange *exchange, const TtBackendOptions *options, TtEr
 }
 
 void tt_exchange_free(TtExchange *exchange) {
+    tt_worker_stop(&exchange->worker);
     tt_text_free(&exchange->program);
     tt_text_free(&exchange->input);
     tt_text_free(&exchange->layout);

@@ -6,8 +6,12 @@
 #include "gpu/generate/image.h"
 #include "ir/base/process.h"
 
-// `tiletest --backend-worker FOLDER [SECONDS]`. Without SECONDS, a person has started it.
+// `tiletest --backend-worker FOLDER` does the job in that folder, for a person. With `-` it is a
+// TtProcess, whose requests are folders; an empty one stops it. It answers only after a run that
+// went well on a driver, and ends after any other job.
 #define TT_WORKER_FLAG "--backend-worker"
+#define TT_WORKER_SERVES "-"
+#define TT_SECONDS_TO_RELEASE 5.0 // for a driver to let go of its device
 
 #define TT_JOB_FILE "job"         // a TtWorkerJob
 #define TT_PROGRAM_FILE "program" // source or bytecode to compile, or what to run
@@ -74,6 +78,7 @@ typedef struct {
     TtWorkerReply reply;
     TtText output;
     TtProcessResult streams;
+    TtProcess worker; // if it can take another job
 } TtExchange;
 
 // Writes the files that a worker starts from.
@@ -81,6 +86,7 @@ bool tt_exchange_save(const TtExchange *exchange, const char *folder, TtError *e
 // Runs the job. How it went, a crash or a timeout included, is in `reply`. This fails only for an
 // interrupt, a lack of memory, or a worker that cannot be given the job (TT_FAILED).
 bool tt_exchange_run(TtExchange *exchange, const TtBackendOptions *options, TtError *error);
+// Stops the worker, unless that has gone into a pool.
 void tt_exchange_free(TtExchange *exchange);
 
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "gpu/device/cache.h"
+#include "gpu/device/pool.h"
 #include "ir/base/file.h"
 #include "ir/text/text.h"
 
@@ -264,6 +265,9 @@ bool tt_backend_run(const TtBackendInfo *backend, const TtLaunch *launch,
     bool ok = set_gputrace(&run) && backend->kind->prepare(&run) &&
               (options->compile_only || backend->kind->execute(&run));
     explain(&run);
+    // A kernel that strayed, or one that was edited and so may have, can have damaged the worker.
+    if (ok && !outcome->fault[0] && !outcome->overridden)
+        tt_pool_put(backend->kind, options, &run.exchange.worker);
     tt_exchange_free(&run.exchange);
     tt_kernel_free(&run.kernel);
     tt_text_free(&run.description);

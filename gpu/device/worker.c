@@ -8,22 +8,17 @@
 #include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
 
+#include "gpu/device/parent.h"
 #include "ir/base/clock.h"
 
-#define SPARE_SECONDS 10.0     // a living parent ends the worker first
+// An idle worker gives its device's memory back. Beside so long a pause, a new context costs
+// little.
+enum { MOST_IDLE_SECONDS = 30 };
 #define MOST_ALARM_SECONDS 9e7 // macOS refuses more than 1e8
 
 static bool save_reply(TtWorker *worker, TtError *error) {
     return tt_job_write(worker->folder, TT_REPLY_FILE, &worker->reply, sizeof worker->reply, error);
-}
-
-static void end_group(int signal_number) {
-    (void)signal_number;
-    kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
 }
 
 static void give_up(int signal_number) {
@@ -31,23 +26,17 @@ static void give_up(int signal_number) {
     _exit(TT_EXIT_TIMED_OUT);
 }
 
-static void set_alarm(void (*handler)(int), double seconds) {
+// Ends the worker after that long, unless it is 0.
+static void set_alarm(double seconds) {
     struct itimerval timer = {0};
     setitimer(ITIMER_REAL, &timer, NULL);
-    signal(SIGALRM, handler);
+    if (seconds <= 0)
+        return;
+    signal(SIGALRM, give_up);
     seconds = fmin(fmax(seconds, 1e-3), MOST_ALARM_SECONDS);
     timer.it_value.tv_sec = (time_t)seconds;
     timer.it_value.tv_usec = (suseconds_t)((seconds - floor(seconds)) * 1e6);
     setitimer(ITIMER_REAL, &timer, NULL);
-}
-
-// While the kernel runs, its own timeout applies. Otherwise the parent keeps the time; but if it is
-// killed outright, a hung driver or compiler must not outlive it for long.
-static void watch_stage(const TtWorker *worker) {
-    if (worker->reply.stage == TT_STAGE_RUN)
-        set_alarm(give_up, worker->job.run_seconds);
-    else
-        set_alarm(end_group, worker->parent_seconds + SPARE_SECONDS);
 }
 
 void tt_worker_enter(TtWorker *worker, TtStage stage) {
@@ -56,9 +45,29 @@ void tt_worker_enter(TtWorker *worker, TtStage stage) {
     worker->reply.stage = stage;
     TtError ignored;
     save_reply(worker, &ignored);
-    if (worker->parent_seconds > 0)
-        watch_stage(worker);
+    // While the kernel runs, its own timeout applies. Otherwise the parent keeps the time.
+    if (worker->has_parent)
+        set_alarm(stage == TT_STAGE_RUN ? worker->job.run_seconds : 0);
     worker->run_started = tt_clock();
+}
+
+void *tt_worker_driver(TtWorker *worker, size_t bytes, void (*release)(void *state)) {
+    if (!worker->driver.state) {
+        worker->driver.state = calloc(1, bytes);
+        worker->driver.release = release;
+    }
+    if (!worker->driver.state)
+        tt_fail_memory(worker->error);
+    return worker->driver.state;
+}
+
+static void release_driver(const TtWorker *worker) {
+    if (!worker->driver.state)
+        return;
+    if (worker->has_parent)
+        set_alarm(TT_SECONDS_TO_RELEASE);
+    worker->driver.release(worker->driver.state);
+    free(worker->driver.state);
 }
 
 bool tt_dispatch_fits(const TtDispatch *dispatch, uint64_t most_threads, uint64_t most_bytes,
@@ -104,36 +113,62 @@ static bool work(TtWorker *worker) {
                         worker->error);
 }
 
+// Returns the worker's exit status, were this its last job.
+static int do_job(TtWorker *worker, const char *folder) {
+    *worker = (TtWorker){.folder = folder,
+                         .has_parent = worker->has_parent,
+                         .error = &worker->reply.error,
+                         .found = &worker->reply.backend,
+                         .driver = worker->driver};
+    if (!read_job(worker)) {
+        fprintf(stderr, "tiletest: %s\n", worker->error->message);
+        return 2;
+    }
+    bool ok = work(worker);
+    set_alarm(0);
+    fflush(NULL);
+    if (ok)
+        *worker->error = (TtError){0};
+    else if (!worker->has_parent)
+        fprintf(stderr, "tiletest: %s: %s\n", tt_stage_name(worker->reply.stage),
+                worker->error->message);
+    worker->reply.finished = true;
+    TtError error;
+    ok = save_reply(worker, &error) && ok;
+    tt_text_free(&worker->program);
+    tt_text_free(&worker->memory);
+    return ok ? 0 : 1;
+}
+
+static int serve(TtWorker *worker) {
+    TtParent parent;
+    TtError error;
+    if (!tt_parent_attach(&parent, &error)) {
+        fprintf(stderr, "tiletest: %s\n", error.message);
+        return 2;
+    }
+    worker->has_parent = true;
+    TtText folder = {0};
+    int status = 0;
+    for (int patience = 0; tt_parent_request(&parent, patience, &folder);) {
+        status = do_job(worker, folder.data);
+        bool stays = worker->job.task == TT_TASK_RUN && worker->driver.state && !worker->is_spent;
+        if (status != 0 || !stays || !tt_parent_answer(&parent))
+            break;
+        patience = MOST_IDLE_SECONDS;
+    }
+    tt_text_free(&folder);
+    return status;
+}
+
 bool tt_backend_is_worker(int argc, char *const *argv) {
-    return (argc == 3 || argc == 4) && strcmp(argv[1], TT_WORKER_FLAG) == 0;
+    return argc == 3 && strcmp(argv[1], TT_WORKER_FLAG) == 0;
 }
 
 int tt_backend_worker_main(int argc, char *const *argv) {
-    TtWorker worker = {.folder = argv[2]};
-    worker.error = &worker.reply.error;
-    worker.found = &worker.reply.backend;
-    bool has_parent = argc == 4;
-    if (has_parent) {
-        worker.parent_seconds = (double)strtoul(argv[3], NULL, 10);
-#ifdef __linux__
-        prctl(PR_SET_PDEATHSIG, SIGALRM);
-#endif
-    }
-    if (!read_job(&worker)) {
-        fprintf(stderr, "tiletest: %s\n", worker.error->message);
-        return 2;
-    }
-    bool ok = work(&worker);
-    fflush(NULL);
-    if (ok)
-        *worker.error = (TtError){0};
-    else if (!has_parent)
-        fprintf(stderr, "tiletest: %s: %s\n", tt_stage_name(worker.reply.stage),
-                worker.error->message);
-    worker.reply.finished = true;
-    TtError error;
-    ok = save_reply(&worker, &error) && ok;
-    tt_text_free(&worker.program);
-    tt_text_free(&worker.memory);
-    return ok ? 0 : 1;
+    (void)argc;
+    TtWorker worker = {0};
+    int status = strcmp(argv[2], TT_WORKER_SERVES) == 0 ? serve(&worker) : do_job(&worker, argv[2]);
+    release_driver(&worker);
+    return status;
 }

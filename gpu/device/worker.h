@@ -1,5 +1,6 @@
-// The child process, in which drivers, compilers and generated code run. It does one job and
-// exits, so it may print, set its environment and leave libraries loaded.
+// The child process, in which drivers, compilers and generated code run. It may print, set its
+// environment and leave libraries loaded. It does one job, or a series of runs on one device, and
+// ends after any that fails.
 #ifndef TT_GPU_WORKER_H
 #define TT_GPU_WORKER_H
 
@@ -11,11 +12,20 @@ struct TtWorker {
     TtText program;
     TtText memory; // a run works in it; a compile leaves its result there
     TtWorkerReply reply;
-    double parent_seconds; // how long the parent waits, or 0 if a person started the worker
+    bool has_parent; // or else a person started it, and nothing is timed
+    bool is_spent;   // the job went well, but the driver is not fit for another
     double run_started;
     TtError *error;       // the reply's
     TtBackendInfo *found; // the reply's
+    struct {
+        void *state;
+        void (*release)(void *state);
+    } driver; // all that lasts from job to job
 };
+
+// The state of the worker's driver, which is zeros in its first job. `release` is called as the
+// worker ends. Returns NULL, with the worker's error set, if memory runs out.
+void *tt_worker_driver(TtWorker *worker, size_t bytes, void (*release)(void *state));
 
 // Records the stage where the parent finds it after a crash, and times and limits the run.
 void tt_worker_enter(TtWorker *worker, TtStage stage);

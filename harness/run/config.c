@@ -105,11 +105,12 @@ static TtRule rule_of(const TtOptions *options) {
     return tolerance_origin(options) == TT_UNSET ? TT_RULE_DERIVED : TT_RULE_TOLERANCE;
 }
 
-static TtBackendOptions backend_options(const TiletestSession *session, const TtOptions *options) {
+static TtBackendOptions backend_options(TiletestSession *session, const TtOptions *options) {
     const double a_year = 365 * 86400.0; // to a back end, 0 means its default
     bool unlimited = options->origin[TT_OPTION_timeout] && options->timeout == 0;
     return (TtBackendOptions){
         .worker = tt_text_string(&session->worker),
+        .pool = &session->pool,
         .timeout = unlimited ? a_year : options->timeout,
         .interrupted = &session->interrupted,
         .seed = options->seed,

@@ -4,6 +4,8 @@
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "harness/report/records.h"
 #include "ir/base/process.h"
@@ -42,14 +44,27 @@ static bool probe(TiletestSession *session, TtError *error) {
     return true;
 }
 
+// A mutex would stay locked for ever in a child that was forked during the probe.
+static bool probe_once(TiletestSession *session, TtError *error) {
+    const pid_t self = getpid();
+    pid_t prober = session->prober;
+    while (prober == self || !atomic_compare_exchange_strong(&session->prober, &prober, self)) {
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        prober = session->prober;
+    }
+    bool ok = session->probed || probe(session, error);
+    session->probed = ok;
+    session->prober = 0;
+    return ok;
+}
+
 bool tt_session_backends(TiletestSession *session, const TtBackendInfo **backends, size_t *count,
                          TtError *error) {
-    pthread_mutex_lock(&session->lock);
-    bool ok = session->probed = session->probed || probe(session, error);
+    if (!session->probed && !probe_once(session, error))
+        return false;
     *backends = session->backends;
     *count = session->backend_count;
-    pthread_mutex_unlock(&session->lock);
-    return ok && tt_backend_check_options(&session->config.backend, *backends, *count, error);
+    return tt_backend_check_options(&session->config.backend, *backends, *count, error);
 }
 
 // Looks beside this library, as in a wheel, then where `make install` and `make` put the command.
@@ -111,8 +126,7 @@ static int thread_count(const TtOptions *options) {
 TiletestSession *tt_session_new(const char *const *words, size_t count, bool for_command,
                                 bool colour, TtError *error) {
     TiletestSession *session = calloc(1, sizeof *session);
-    if (!session || pthread_mutex_init(&session->lock, NULL) != 0) {
-        free(session);
+    if (!session) {
         tt_fail_memory(error);
         return NULL;
     }
@@ -171,7 +185,7 @@ uint64_t tiletest_session_progress(const TiletestSession *session) {
 void tiletest_session_free(TiletestSession *session) {
     if (!session)
         return;
-    pthread_mutex_destroy(&session->lock);
+    tt_pool_free(&session->pool);
     tt_text_free(&session->worker);
     tt_arena_free(&session->arena);
     free(session);

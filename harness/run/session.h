@@ -2,8 +2,7 @@
 #ifndef TT_HARNESS_SESSION_H
 #define TT_HARNESS_SESSION_H
 
-#include <pthread.h>
-
+#include "gpu/device/pool.h"
 #include "harness/run/config.h"
 
 struct TiletestSession {
@@ -12,8 +11,9 @@ struct TiletestSession {
     atomic_bool interrupted;
     _Atomic uint64_t judged_blocks; // see tiletest_session_progress
     TtText worker;
-    pthread_mutex_t lock; // for the rest
-    bool probed;
+    TtWorkerPool pool;
+    _Atomic pid_t prober; // the process in which a thread is filling in `backends`, or 0
+    atomic_bool probed;
     TtBackendInfo backends[TT_BACKEND_COUNT];
     size_t backend_count;
     TtArena arena;

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -31,8 +32,23 @@ typedef struct {
     const TtCommand *command;
     TtProcessResult *result;
     pid_t id;
-    struct pollfd pipes[2]; // from its stdout and stderr; -1 when closed
+    struct pollfd pipes[3]; // from its stdout and stderr, and its socket; -1 when closed
+    bool serves, has_answered;
 } Child;
+
+enum { SOCKET = 2 };
+
+static Child child_of(const TtCommand *command, TtProcessResult *result, TtProcess process) {
+    return (Child){
+        .command = command,
+        .result = result,
+        .id = process.id,
+        .pipes = {{process.out, POLLIN, 0}, {process.err, POLLIN, 0}, {process.socket, POLLIN, 0}}};
+}
+
+static TtProcess process_of(const Child *child) {
+    return (TtProcess){child->id, child->pipes[0].fd, child->pipes[1].fd, child->pipes[SOCKET].fd};
+}
 
 static bool leads_group(const TtCommand *command) {
     return !command->interactive && !command->same_group;
@@ -73,36 +89,49 @@ static void close_end(int *end) {
     *end = -1;
 }
 
-// Returns an errno. Neither end is inherited, and neither stands in for a closed standard stream.
-static int open_pipe(int *reader, int *writer) {
-    int ends[2];
-#ifdef __APPLE__
-    if (pipe(ends) != 0)
-        return errno;
-#else
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return errno;
-#endif
-    *reader = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    *writer = fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(ends[0]);
-    close(ends[1]);
-    return *reader < 0 || *writer < 0 ? EMFILE : 0;
+static void close_ends(Child *child) {
+    for (size_t i = 0; i < TT_COUNT(child->pipes); i++)
+        close_end(&child->pipes[i].fd);
 }
 
-static int redirect(Child *child, posix_spawn_file_actions_t *actions, int writers[2]) {
+// Returns an errno. Neither end is inherited, and neither stands in for a closed standard stream.
+static int open_pipe(bool is_socket, int *ours, int *theirs) {
+    int ends[2];
+#ifdef __APPLE__
+    if (is_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends))
+        return errno;
+#else
+    if (is_socket ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
+                  : pipe2(ends, O_CLOEXEC))
+        return errno;
+#endif
+    *ours = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    *theirs = fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(ends[0]);
+    close(ends[1]);
+    return *ours < 0 || *theirs < 0 ? EMFILE : 0;
+}
+
+static int redirect_input(Child *child, posix_spawn_file_actions_t *actions, int *theirs) {
+    const char *input = child->command->input;
+    if (!child->serves)
+        return posix_spawn_file_actions_addopen(actions, STDIN_FILENO, input ? input : "/dev/null",
+                                                O_RDONLY, 0);
+    int status = open_pipe(true, &child->pipes[SOCKET].fd, theirs);
+    return status ? status : posix_spawn_file_actions_adddup2(actions, *theirs, STDIN_FILENO);
+}
+
+static int redirect(Child *child, posix_spawn_file_actions_t *actions, int theirs[3]) {
     bool merge = child->command->merge_output;
-    int status = open_pipe(&child->pipes[0].fd, &writers[0]);
+    int status = open_pipe(false, &child->pipes[0].fd, &theirs[0]);
     if (!status && !merge)
-        status = open_pipe(&child->pipes[1].fd, &writers[1]);
+        status = open_pipe(false, &child->pipes[1].fd, &theirs[1]);
     if (!status)
-        status = posix_spawn_file_actions_addopen(
-            actions, STDIN_FILENO, child->command->input ? child->command->input : "/dev/null",
-            O_RDONLY, 0);
+        status = redirect_input(child, actions, &theirs[SOCKET]);
     if (!status)
-        status = posix_spawn_file_actions_adddup2(actions, writers[0], STDOUT_FILENO);
+        status = posix_spawn_file_actions_adddup2(actions, theirs[0], STDOUT_FILENO);
     if (!status)
-        status = posix_spawn_file_actions_adddup2(actions, writers[merge ? 0 : 1], STDERR_FILENO);
+        status = posix_spawn_file_actions_adddup2(actions, theirs[merge ? 0 : 1], STDERR_FILENO);
     return status;
 }
 
@@ -143,20 +172,29 @@ static int spawn(Child *child, const posix_spawn_file_actions_t *actions) {
     return status;
 }
 
-static int start(Child *child) {
+static int redirect_and_spawn(Child *child) {
     posix_spawn_file_actions_t actions;
-    int writers[2] = {-1, -1};
+    int theirs[3] = {-1, -1, -1};
     int status = posix_spawn_file_actions_init(&actions);
     if (status)
         return status;
     if (!child->command->interactive)
-        status = redirect(child, &actions, writers);
+        status = redirect(child, &actions, theirs);
     if (!status)
         status = spawn(child, &actions);
-    close_end(&writers[0]);
-    close_end(&writers[1]);
+    for (size_t i = 0; i < TT_COUNT(theirs); i++)
+        close_end(&theirs[i]);
     posix_spawn_file_actions_destroy(&actions);
     return status;
+}
+
+static bool start(Child *child, TtError *error) {
+    int status = redirect_and_spawn(child);
+    if (!status)
+        return true;
+    close_ends(child);
+    return tt_fail(error, TT_FAILED, "cannot start %s: %s", child->command->arguments[0],
+                   strerror(status));
 }
 
 static void read_some(int *reader, TtText *text, bool *truncated) {
@@ -171,15 +209,31 @@ static void read_some(int *reader, TtText *text, bool *truncated) {
     tt_text_append(text, bytes, (size_t)count > room ? room : (size_t)count);
 }
 
+static void read_answer(Child *child) {
+    ssize_t count = read(child->pipes[SOCKET].fd, &(char){0}, 1);
+    child->has_answered |= count > 0;
+    if (count == 0 || (count < 0 && errno != EINTR))
+        close_end(&child->pipes[SOCKET].fd);
+}
+
 // Returns whether a pipe had news.
 static bool read_output(Child *child, int milliseconds) {
-    if (poll(child->pipes, 2, milliseconds) <= 0)
+    if (poll(child->pipes, TT_COUNT(child->pipes), milliseconds) <= 0)
         return false;
     TtText *texts[] = {&child->result->out, &child->result->err};
     for (int i = 0; i < 2; i++)
         if (child->pipes[i].fd >= 0 && child->pipes[i].revents)
             read_some(&child->pipes[i].fd, texts[i], &child->result->truncated);
+    if (child->pipes[SOCKET].fd >= 0 && child->pipes[SOCKET].revents)
+        read_answer(child);
     return true;
+}
+
+// What is still running, or has escaped the group, could write for ever.
+static void drain_output(Child *child) {
+    double deadline = tt_clock() + SECONDS_TO_DIE;
+    while (read_output(child, 0) && tt_clock() < deadline)
+        continue;
 }
 
 // An ended child is left unreaped, so that its id still names its group and no other.
@@ -194,11 +248,12 @@ static bool is_interrupted(const Child *child) {
     return child->command->interrupted && atomic_load(child->command->interrupted);
 }
 
-// Returns false if the time ran out first, or if `heed_interrupt` and there was one.
+// An answer counts as an end. Returns false if the time ran out first, or if `heed_interrupt` and
+// there was one.
 static bool await_end(Child *child, double seconds, bool heed_interrupt) {
     double deadline = tt_clock() + seconds;
     long nap = FIRST_NAP_MICROSECONDS;
-    while (!has_ended(child)) {
+    while (!child->has_answered && !has_ended(child)) {
         if ((heed_interrupt && is_interrupted(child)) || (seconds > 0 && tt_clock() > deadline))
             return false;
         if (child->pipes[0].fd >= 0 || child->pipes[1].fd >= 0) {
@@ -214,16 +269,15 @@ static bool await_end(Child *child, double seconds, bool heed_interrupt) {
 
 // Returns whether the child's status is known.
 static bool reap(Child *child, bool ended) {
+    close_end(&child->pipes[SOCKET].fd);
+    child->has_answered = false;
     if (leads_group(child->command))
         kill(-child->id, SIGKILL);
     if (!ended) {
         kill(child->id, SIGKILL);
         await_end(child, SECONDS_TO_DIE, false);
     }
-    // What escaped the group could write for ever.
-    double deadline = tt_clock() + SECONDS_TO_DIE;
-    while (read_output(child, 0) && tt_clock() < deadline)
-        continue;
+    drain_output(child);
     int status = 0;
     if (waitpid(child->id, &status, WNOHANG) != child->id)
         return false;
@@ -232,9 +286,17 @@ static bool reap(Child *child, bool ended) {
     return true;
 }
 
+// Leaves the child running only if it has answered.
 static bool supervise(Child *child, TtError *error) {
-    bool ended = await_end(child, child->command->timeout, true);
-    bool known = reap(child, ended);
+    bool ended = await_end(child, child->command->timeout, true), known = true;
+    if (child->has_answered) {
+        drain_output(child);
+        child->result->end = TT_PROCESS_ANSWERED;
+    } else {
+        known = reap(child, ended);
+        close_ends(child);
+        child->id = 0;
+    }
     if (is_interrupted(child))
         return tt_fail(error, TT_INTERRUPTED, "interrupted");
     if (child->result->out.failed || child->result->err.failed)
@@ -248,14 +310,62 @@ static bool supervise(Child *child, TtError *error) {
 
 bool tt_process_run(const TtCommand *command, TtProcessResult *result, TtError *error) {
     *result = (TtProcessResult){0};
-    Child child = {command, result, 0, {{-1, POLLIN, 0}, {-1, POLLIN, 0}}};
-    int status = start(&child);
-    bool ok = status ? tt_fail(error, TT_FAILED, "cannot start %s: %s", command->arguments[0],
-                               strerror(status))
-                     : supervise(&child, error);
-    close_end(&child.pipes[0].fd);
-    close_end(&child.pipes[1].fd);
+    Child child = child_of(command, result, (TtProcess){0, -1, -1, -1});
+    return start(&child, error) && supervise(&child, error);
+}
+
+bool tt_process_start(const TtCommand *command, TtProcess *process, TtError *error) {
+    Child child = child_of(command, NULL, (TtProcess){0, -1, -1, -1});
+    child.serves = true;
+    bool ok = start(&child, error);
+    *process = ok ? process_of(&child) : (TtProcess){0};
     return ok;
+}
+
+// The program around this library may have reaped an idle child long ago, and its id be another's.
+static bool is_reaped(const Child *child) {
+    siginfo_t info;
+    return waitid(P_PID, (id_t)child->id, &info, WEXITED | WNOHANG | WNOWAIT) != 0 &&
+           errno == ECHILD;
+}
+
+// A child that cannot be reached has ended, or soon times out.
+static bool send_request(Child *child, const char *request, TtError *error) {
+    if (is_reaped(child)) {
+        close_ends(child);
+        child->id = 0;
+        return tt_fail(error, TT_FAILED, "the child process is gone");
+    }
+    for (size_t left = strlen(request) + 1; left > 0;) {
+        ssize_t count = send(child->pipes[SOCKET].fd, request, left, MSG_NOSIGNAL);
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count < 0)
+            break;
+        request += count;
+        left -= (size_t)count;
+    }
+    return true;
+}
+
+bool tt_process_ask(TtProcess *process, const TtCommand *command, const char *request,
+                    TtProcessResult *result, TtError *error) {
+    *result = (TtProcessResult){0};
+    Child child = child_of(command, result, *process);
+    bool ok = send_request(&child, request, error) && supervise(&child, error);
+    *process = process_of(&child);
+    return ok;
+}
+
+void tt_process_stop(TtProcess *process, const char *request, double seconds) {
+    TtProcessResult result = {0};
+    Child child = child_of(&(TtCommand){0}, &result, *process);
+    TtError ignored;
+    if (send_request(&child, request, &ignored))
+        reap(&child, await_end(&child, seconds, false) && !child.has_answered);
+    close_ends(&child);
+    tt_process_result_free(&result);
+    *process = (TtProcess){0};
 }
 
 void tt_process_result_free(TtProcessResult *result) {

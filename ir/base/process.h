@@ -5,6 +5,7 @@
 #define TT_IR_PROCESS_H
 
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #include "ir/base/error.h"
 
@@ -27,7 +28,7 @@ typedef struct {
 } TtCommand;
 
 typedef struct {
-    enum { TT_PROCESS_EXITED, TT_PROCESS_SIGNALLED, TT_PROCESS_TIMED_OUT } end;
+    enum { TT_PROCESS_EXITED, TT_PROCESS_SIGNALLED, TT_PROCESS_TIMED_OUT, TT_PROCESS_ANSWERED } end;
     int code;        // the exit status, or the signal
     TtText out, err; // the first TT_MAX_PROCESS_OUTPUT bytes of each
     bool truncated;  // there was more
@@ -37,6 +38,22 @@ typedef struct {
 // start (TT_FAILED), for an interrupt, or for a lack of memory. Free the result either way.
 bool tt_process_run(const TtCommand *command, TtProcessResult *result, TtError *error);
 void tt_process_result_free(TtProcessResult *result);
+
+// A program that serves requests. Its standard input is a socket, from which it reads each request
+// as a string with its NUL. It answers with one byte, once it has flushed its output.
+typedef struct {
+    pid_t id; // 0 once it has ended
+    int out, err, socket;
+} TtProcess;
+
+// Fails as tt_process_run does. The command is not interactive, and has no `input`.
+bool tt_process_start(const TtCommand *command, TtProcess *process, TtError *error);
+// As tt_process_run, under the command's timeout and interrupt, but returns early if the program
+// answers. The result then has what it wrote since the last answer.
+bool tt_process_ask(TtProcess *process, const TtCommand *command, const char *request,
+                    TtProcessResult *result, TtError *error);
+// Sends a last request, and kills the program unless it ends within that many seconds.
+void tt_process_stop(TtProcess *process, const char *request, double seconds);
 
 static inline bool tt_process_succeeded(const TtProcessResult *result) {
     return result->end == TT_PROCESS_EXITED && result->code == 0;

@@ -60,6 +60,13 @@ def test_messages_come_in_order(metal):
     assert "hardware" not in result.output
 
 
+def test_batches_shrink_while_they_are_slow(metal, tmp_path):
+    case = write_case(tmp_path, ["launch grid=1420"], name="slow.tile")
+    calls = metal(case=case, MOCK_FAIL="waitUntilCompleted=slow").calls
+    sizes = [int(call.split()[1]) for call in starting(calls, "dispatchThreadgroups")]
+    assert sizes == [1024, 256, 64, 64, 12]
+
+
 def test_what_comes_back_is_the_devices(metal, tmp_path):
     assert "diverged" in metal(case=write(tmp_path, {"halve.tile": PASSING}), status=1).output
 

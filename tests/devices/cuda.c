@@ -5,10 +5,12 @@
 //                    `t` for a pointer to a pointer, or `m` for a tensor map
 //   MOCK_POKE        the "kernel" sets the byte at this offset from its first parameter to 0xFF
 //   MOCK_PRINT       and prints this
+//   MOCK_CONTEXTS    a file that takes the id of each process that makes a context
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "gpu/backends/api/cuda.h"
 #include "tests/devices/mock.h"
@@ -19,7 +21,7 @@ TT_CUDA_12_FUNCTIONS(MOCK_DECLARE)
 enum { DEVICE_HANDLE = 700 }; // so that an ordinal does not pass for a device
 enum { MOST_GRID_YZ = 65535 };
 
-static bool initialised, running;
+static bool initialised, running, has_launched;
 static TtCuContext primary, current;
 static TtCuResult sticky;
 
@@ -86,6 +88,11 @@ TtCuResult cuDevicePrimaryCtxRetain(TtCuContext *context, int device) {
     int failure = mock_call("cuDevicePrimaryCtxRetain %d", device - DEVICE_HANDLE);
     if (!failure)
         *context = primary = mock_acquire("context", 1);
+    FILE *contexts = fopen(mock_text("MOCK_CONTEXTS", "/dev/null"), "a");
+    if (!contexts)
+        abort();
+    fprintf(contexts, "%ld\n", (long)getpid());
+    fclose(contexts);
     return after_init(failure);
 }
 
@@ -101,6 +108,7 @@ TtCuResult cuCtxSetCurrent(TtCuContext context) {
 }
 
 TtCuResult cuCtxSetLimit(unsigned limit, size_t value) {
+    mock_require(!has_launched, "the print queue is sized before any kernel can have printed");
     return in_context(mock_call("cuCtxSetLimit %u %zu", limit, value));
 }
 
@@ -202,6 +210,7 @@ TtCuResult cuLaunchKernel(TtCuFunction function, unsigned grid_x, unsigned grid_
     if (getenv("MOCK_POKE"))
         (*(unsigned char **)parameters[0])[mock_number("MOCK_POKE", 0)] = 0xFF;
     running = !result;
+    has_launched = true;
     return result;
 }
 

@@ -384,6 +384,7 @@ void objc_autoreleasePoolPop(void *pool) {
 }
 
 Object *MTLCreateSystemDefaultDevice(void) {
+    mock_require(getenv("AGX_RELAX_CDM_CTXSTORE_TIMEOUT") != NULL, "the watchdog is relaxed");
     bool absent = mock_call("MTLCreateSystemDefaultDevice") || !mock_number("MOCK_DEVICES", 1);
     return absent ? NULL : create("MTLDevice", 0);
 }

@@ -9,7 +9,7 @@
 
 const int tiletest_mock = 1;
 
-enum { MAX_THINGS = 4096, ALIGNMENT = 256 };
+enum { MAX_THINGS = 4096, ALIGNMENT = 256, SLOW_MICROSECONDS = 300000 };
 
 static struct {
     const char *kind;
@@ -56,6 +56,8 @@ static int failure_of(const char *call, size_t length) {
         mock_log("hanging %ld", (long)getpid());
         pause();
     }
+    if (strcmp(how, "slow") == 0)
+        usleep(SLOW_MICROSECONDS);
     return (int)strtol(how, NULL, 10);
 }
 
@@ -89,6 +91,8 @@ void mock_release(const char *kind, void *thing) {
         if (things[i].start == thing && strcmp(things[i].kind, kind) == 0) {
             free(thing);
             things[i].start = NULL;
+            while (thing_count > 0 && !things[thing_count - 1].start)
+                thing_count--;
             return;
         }
     }

@@ -2,7 +2,7 @@
 // count of what is still held, and fail on request.
 //
 //   MOCK_LOG   the file that takes a line for each call, each `violation` and each `leak`
-//   MOCK_FAIL  CALL=CODE, CALL=crash or CALL=hang; CALL#2 spares the first such call
+//   MOCK_FAIL  CALL=CODE, CALL=crash, CALL=hang or CALL=slow; CALL#2 spares the first such call
 #ifndef TT_TESTS_MOCK_H
 #define TT_TESTS_MOCK_H
 

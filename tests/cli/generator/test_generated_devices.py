@@ -59,20 +59,59 @@ int clGetDeviceInfo(void *device, unsigned what, size_t size, void *value, size_
 """
 
 
-def test_opencl_divides_in_integers_where_the_device_may_be_off(tiletest, tmp_path):
+def wrap_opencl(tmp_path, source):
+    """An environment in which these functions stand before the real library's."""
     library = ctypes.util.find_library("OpenCL")
     if not library or not library.startswith("libOpenCL.so"):
         pytest.skip("there is no OpenCL loader to wrap")
     shim = tmp_path / "shim.so"
     link = ["-o", shim, "-Wl,--no-as-needed", f"-l:{library}", "-ldl"]
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", *link], input=SHIM, text=True, check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", *link], input=source, text=True, check=True
+    )
+    return {"TILETEST_OPENCL_LIBRARY": str(shim)}
+
+
+def test_opencl_divides_in_integers_where_the_device_may_be_off(tiletest, tmp_path):
+    env = wrap_opencl(tmp_path, SHIM)
     ops = ["divf %a, %b", "divf %a, %b rounding<approx>", "sqrt %a"]
     case = lanewise(tmp_path, "edges[256]", "edges[256]", ops)
     run_on(tiletest, "opencl", case, "--exact")
     options = ["--backend=opencl", "--exact", "--dump", tmp_path]
-    tiletest(case, *options, env={"TILETEST_OPENCL_LIBRARY": str(shim)})
+    tiletest(case, *options, env=env)
     kernel = (tmp_path / "opencl/k.cl").read_text().split("TT_KERNEL {")[-1]
     assert (kernel.count("tt_exact_divide("), kernel.count("tt_exact_sqrt(")) == (2, 1)
+
+
+# The real library, but it notes each context, and a process crashes in its third launch.
+COUNTING_SHIM = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+void *clCreateContext(void *a, unsigned count, void *b, void *c, void *d, int *status) {
+    FILE *log = fopen("contexts", "a");
+    fputc('+', log);
+    fclose(log);
+    return REAL(clCreateContext)(a, count, b, c, d, status);
+}
+int clFinish(void *queue) {
+    static int launches;
+    return ++launches == 3 ? raise(SIGKILL) : REAL(clFinish)(queue);
+}
+"""
+
+
+def test_opencl_keeps_its_context_until_a_crash(tiletest, tmp_path):
+    env = wrap_opencl(tmp_path, COUNTING_SHIM)
+    case = lanewise(tmp_path, "edges[256]", "edges[256]", ["addf %a, %b"])
+    run_on(tiletest, "opencl", case)
+    header, text = case.read_text().split("cuda_tile.module")
+    case.write_text(f"{header * 5}cuda_tile.module{text}")
+    output = tiletest(case, "--backend=opencl", env=env, cwd=tmp_path, status=1).output
+    assert [verdict == "failed" for verdict in verdicts(output)] == [0, 0, 1, 0, 0]
+    assert (tmp_path / "contexts").read_text() == "++"
 
 
 @pytest.mark.parametrize("backend", EXECUTORS)
