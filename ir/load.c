@@ -2,6 +2,7 @@
 
 #include "ir/base/file.h"
 #include "ir/bytecode/bytecode.h"
+#include "ir/import/enceladus/enceladus.h"
 #include "ir/import/triton/triton.h"
 #include "ir/text/text.h"
 #include "ir/verify/verify.h"
@@ -9,6 +10,8 @@
 TtModule *tt_module_load(const char *path, const void *data, size_t length, TtError *error) {
     TtSource source = {path, length ? data : "", length};
     bool is_bytecode = tt_is_bytecode(data, length);
+    if (!is_bytecode && tt_is_enceladus_ir(source.text, length))
+        return tt_enceladus_import(&source, error);
     if (!is_bytecode && tt_is_ttir(source.text, length))
         return tt_triton_import(&source, error);
     TtModule *module =

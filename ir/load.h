@@ -1,4 +1,4 @@
-// The usual way in: Tile IR, as text or bytecode, or TTIR, to a verified module.
+// The usual way in: Tile IR, as text or bytecode, TTIR or Enceladus's IR, to a verified module.
 #ifndef TT_IR_LOAD_H
 #define TT_IR_LOAD_H
 
@@ -6,7 +6,7 @@
 
 #define TT_MAX_MODULE_BYTES ((size_t)1 << 30)
 
-// Both return NULL on failure. Bytecode is recognised by its magic, and TTIR by its `tt.func`.
+// Both return NULL on failure. The contents say which it is, and not the name.
 TtModule *tt_module_load(const char *path, const void *data, size_t length, TtError *error);
 TtModule *tt_module_load_file(const char *path, TtError *error);
 

@@ -384,13 +384,12 @@ static bool write_expectations(CaseWriter *writer) {
 
 // A lowered kernel is kept in its own language, unless it has been changed since.
 static const char *module_file(const TtModule *module) {
-    return module->language == TT_TILE_IR ? "kernel.tilebc"
-           : module->origin.data          ? "kernel.ttir"
-                                          : "kernel.mlir";
+    bool is_changed = module->language != TT_TILE_IR && !module->origin.data;
+    return is_changed ? "kernel.mlir" : tt_language_info(module->language)->kernel_file;
 }
 
 static const char *marked_file(const TtModule *module) {
-    return module->language == TT_TILE_IR ? "markers.tilebc" : "markers.ttir";
+    return tt_language_info(module->language)->markers_file;
 }
 
 static bool write_module(TtText *out, const TtModule *module, TtError *error) {

@@ -68,10 +68,9 @@ static bool record_profile(TtTaskState *state, const char *folder, const TtProfi
 // Of results from elsewhere. `folder` is where they were saved, or NULL.
 static bool choose_profile(TtTaskState *state, const char *folder, const TtProfile **profile) {
     const char *path = join(state->result, folder, PROFILE_FILE, "");
-    bool from_triton = state->inputs->module->language == TT_TRITON;
-    *profile = state->config->profile ? state->config->profile
-               : from_triton          ? &tt_profile_triton
-                                      : &tt_profile_any;
+    *profile = state->config->profile
+                   ? state->config->profile
+                   : tt_profile_of_language(state->inputs->module->language, &tt_profile_any);
     return has_memory(state) && (state->config->profile || !path || access(path, F_OK) != 0 ||
                                  read_profile(path, profile, &state->error));
 }

@@ -122,7 +122,7 @@ static bool look_for_new_race(ModuleRun *m) {
 
 // A pass has the freedoms that the language's own compiler has.
 static const TtProfile *profile_of(const TtTaskState *state) {
-    return state->inputs->module->language == TT_TRITON ? &tt_profile_triton : &tt_profile_cuda;
+    return tt_profile_of_language(state->inputs->module->language, &tt_profile_cuda);
 }
 
 // A pass can make a loop endless.

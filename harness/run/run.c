@@ -320,10 +320,10 @@ static bool perform(TtTaskState *state) {
     result->save_refused = config->options->save && result->stopped;
     if (!config->options->save || result->stopped)
         return true;
-    const TtProfile *profile = config->profile ? config->profile
-                               : state->outputs->module->language == TT_TRITON
-                                   ? &tt_profile_triton
-                                   : tt_profile_of_gpu(config->judge.run.arch);
+    const TtProfile *profile =
+        config->profile ? config->profile
+                        : tt_profile_of_language(state->outputs->module->language,
+                                                 tt_profile_of_gpu(config->judge.run.arch));
     result->saved = tt_task_save(state, NULL, state->outputs, profile);
     return result->saved != NULL;
 }

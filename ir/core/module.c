@@ -3,6 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+const TtLanguageInfo *tt_language_info(TtLanguage language) {
+    static const TtLanguageInfo languages[TT_LANGUAGE_COUNT] = {
+        [TT_TILE_IR] = {"tile", "kernel.tilebc", "markers.tilebc"},
+        [TT_TRITON] = {"triton", "kernel.ttir", "markers.ttir"},
+        [TT_ENCELADUS] = {"enceladus", "kernel.ir.txt", "markers.ir.txt"},
+    };
+    return &languages[language];
+}
+
 TtModule *tt_module_new(const TtSource *source) {
     TtModule *module = calloc(1, sizeof *module);
     if (!module)

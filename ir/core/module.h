@@ -83,7 +83,14 @@ typedef struct TtGlobal {
 // What a module was written in. Any but Tile IR has been lowered: it may use internal ops, leave
 // out a reduce's identities, convert in any direction, and have atomics on small types. Its
 // accesses take no tokens.
-typedef enum { TT_TILE_IR, TT_TRITON } TtLanguage;
+typedef enum { TT_TILE_IR, TT_TRITON, TT_ENCELADUS, TT_LANGUAGE_COUNT } TtLanguage;
+
+typedef struct {
+    const char *name;
+    const char *kernel_file, *markers_file; // in a capture
+} TtLanguageInfo;
+
+const TtLanguageInfo *tt_language_info(TtLanguage language);
 
 typedef struct {
     const char *name;

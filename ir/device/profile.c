@@ -64,6 +64,14 @@ static const TtMathsBound metal[] = {
     CALL(ERF, 6, 0), CALL(EXPM1, 20, 0), CALL(LOG1P, 12, 0),
 };
 
+// Relaxed maths with precise functions, which may still use a reciprocal. Its own `erf` is a
+// polynomial, whose bound was found by evaluating it with its `exp` and its division at theirs.
+static const TtMathsBound enceladus[] = {
+    ROW(EXP, 4, 0), ROW(EXP2, 4, 0), ROW(LOG, 4, 0), ROW(LOG2, 4, 0), ROW(SIN, 4, 0),
+    ROW(COS, 4, 0), ROW(TANH, 5, 0), ROW(DIVF, 3, 0), ROW(RSQRT, 2, 0),
+    BOUNDS(ERF, .f32 = {.absolute = 2e-6}),
+};
+
 static const TtMathsBound opencl[] = {
     ROW(EXP, 3, 3), ROW(EXP2, 3, 3), ROW(LOG, 3, 3), ROW(LOG2, 3, 3), ROW(SIN, 4, 4),
     ROW(COS, 4, 4), ROW(TAN, 5, 5), ROW(SINH, 4, 4), ROW(COSH, 4, 4), ROW(TANH, 5, 5),
@@ -71,7 +79,8 @@ static const TtMathsBound opencl[] = {
     OPENCL_FUNCTIONS, CALL(EXP10, 3, 3), CALL(LOG10, 3, 3), CALL(EXPM1, 3, 3), CALL(LOG1P, 2, 2),
 };
 
-// The loosest of those above. tests/unit/profile.c checks that it is.
+// The loosest of those above, but for Enceladus, which takes no Tile IR.
+// tests/unit/profile.c checks that it is.
 static const TtMathsBound any[] = {
     ROW(EXP2, 4, 3), ROW(LOG, 4, 3), ROW(LOG2, 4, 3), ROW(SIN, 4, 4), ROW(COS, 4, 4),
     ROW(TAN, 6, 5), ROW(SINH, 4, 4), ROW(COSH, 4, 4), ROW(POW, 16, 16), ROW(FPOWI, 16, 16),
@@ -117,10 +126,16 @@ const TtProfile tt_profile_triton = {.name = "triton",
                                      .freedoms = OPTIMISED,
                                      .flushing = {.atomic_sums = F32, .maths = LIKE_F32},
                                      MATHS(nvidia)};
+// Apple's matrix instructions are not NVIDIA's tensor cores.
+static const TtProfile enceladus_metal = {.name = "enceladus",
+                                          .freedoms = OPTIMISED & ~TT_FREE_TENSOR_CORES,
+                                          FLUSHES_F32,
+                                          MATHS(enceladus)};
 
 static const TtProfile *const profiles[] = {
-    &tt_profile_any, &tt_profile_cuda,   &cuda_a100,        &cuda_ada,          &cuda_h100,
-    &cuda_b200,      &tt_profile_cuda_c, &tt_profile_metal, &tt_profile_opencl, &tt_profile_triton};
+    &tt_profile_any,    &tt_profile_cuda,   &cuda_a100,         &cuda_ada,
+    &cuda_h100,         &cuda_b200,         &tt_profile_cuda_c, &tt_profile_metal,
+    &tt_profile_opencl, &tt_profile_triton, &enceladus_metal};
 
 const TtGpu *tt_gpu(TtArch arch) {
     return &gpus[arch];
@@ -158,6 +173,12 @@ const TtProfile *tt_profile_of_gpu(TtArch arch) {
         if (profiles[i]->arch == arch)
             return profiles[i];
     return &tt_profile_any;
+}
+
+const TtProfile *tt_profile_of_language(TtLanguage language, const TtProfile *for_tile_ir) {
+    return language == TT_TRITON      ? &tt_profile_triton
+           : language == TT_ENCELADUS ? &enceladus_metal
+                                      : for_tile_ir;
 }
 
 const TtProfile *tt_profile_named(const char *name) {

@@ -92,6 +92,8 @@ extern const TtProfile tt_profile_cuda, tt_profile_cuda_c, tt_profile_metal, tt_
 const TtProfile *tt_profile_at(size_t index);        // NULL past the last
 const TtProfile *tt_profile_of_gpu(TtArch arch);     // NVIDIA's compiler on it; `any` for none
 const TtProfile *tt_profile_named(const char *name); // or NULL
+// That of the compiler which a lowered language has to itself.
+const TtProfile *tt_profile_of_language(TtLanguage language, const TtProfile *for_tile_ir);
 
 // The bound for an op of that kind and format; zeroed if the op is exact. f16 and bf16 compute in
 // f32, where the bound applies, and round again.

@@ -756,8 +756,9 @@ static void print_module(Printer printer, const TtModule *module) {
 
     tt_text_puts(out, TT_DIALECT "module ");
     write_symbol(out, module->name);
-    if (module->language == TT_TRITON) {
-        tt_text_printf(out, " attributes {" TT_LANGUAGE_KEY " = \"triton\"%s}",
+    if (module->language != TT_TILE_IR) {
+        tt_text_printf(out, " attributes {" TT_LANGUAGE_KEY " = \"%s\"%s}",
+                       tt_language_info(module->language)->name,
                        module->unfused ? ", " TT_UNFUSED_KEY : "");
     } else if (module->producer) {
         tt_text_puts(out, " attributes {producer = ");

@@ -12,6 +12,8 @@ START_TEST(the_default_grants_what_every_profile_does) {
     for (size_t i = 0; (one = tt_profile_at(i)); i++) {
         ck_assert_ptr_eq(tt_profile_named(one->name), one);
         ck_assert_uint_eq(one->freedoms & ~any->freedoms, 0);
+        if (one == tt_profile_of_language(TT_ENCELADUS, NULL)) // which takes no other language
+            continue;
         for (TtFunction function = 0; function < TT_FUNCTION_COUNT; function++) {
             const TtMathsBound *own = tt_profile_function(one, function);
             const TtMathsBound *loosest = tt_profile_function(any, function);

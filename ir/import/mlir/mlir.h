@@ -36,9 +36,10 @@ typedef struct {
 
 typedef struct {
     TtLexeme token;
-    uint32_t index;     // after `#`
-    uint32_t id;        // of the value
-    const TtMlirOp *op; // that defines it, or NULL
+    uint32_t index;         // after `#`
+    uint32_t id;            // of the value
+    const TtMlirOp *op;     // that defines it, or NULL
+    const TtMlirType *type; // if it is an argument that is declared with one
 } TtMlirUse;
 
 typedef TT_MLIR_LIST(TtMlirDefinition) TtMlirDefinitions;
@@ -101,6 +102,11 @@ typedef struct {
 // Reads the module's source. Free the file either way.
 bool tt_mlir_file_read(TtMlirFile *file, TtModule *module, TtError *error);
 void tt_mlir_file_free(TtMlirFile *file);
+
+// Counting operands and then results; NULL past the last.
+static inline const TtMlirType *tt_mlir_op_type(const TtMlirOp *op, uint32_t index) {
+    return index < op->types.count ? op->types.items[index] : NULL;
+}
 
 // The op's word of that spelling, or NULL.
 const TtMlirWord *tt_mlir_op_word(const TtMlirOp *op, const char *word);

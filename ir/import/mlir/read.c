@@ -101,11 +101,12 @@ static bool read_builtin_type(TtReader *reader, const TtType **type) {
            tt_mlir_fail(reader, written->name.position, "this tensor is empty, or too large");
 }
 
-// `i32`, `bf16`, `f8E5M2` and the like, or any word with parameters.
+// `i32`, `u8`, `bf16`, `f8E5M2` and the like, or any word with parameters.
 static bool at_type_word(const TtReader *reader) {
     const TtLexeme *token = &reader->lexer.token;
-    size_t at = token->length > 2 && strchr("sub", token->text[0]);
-    bool numbered = token->length > at + 1 && strchr("if", token->text[at]) &&
+    size_t at =
+        token->length > 2 && strchr("sub", token->text[0]) && !tt_syntax_is_digit(token->text[1]);
+    bool numbered = token->length > at + 1 && strchr("ifu", token->text[at]) &&
                     tt_syntax_is_digit(token->text[at + 1]);
     return numbered || tt_lexeme_is(token, "index") || tt_mlir_peek(reader).kind == '<';
 }

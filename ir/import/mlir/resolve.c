@@ -47,6 +47,7 @@ static bool resolve_uses(TtReader *reader, const Scope *scope, TtMlirUses uses) 
                                 TT_SHOW(use->token), use->index);
         use->id = value->id + use->index;
         use->op = value->op;
+        use->type = value->type;
     }
     return true;
 }

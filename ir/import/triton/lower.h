@@ -1,131 +1,23 @@
-// The state of lowering TTIR, and what its parts offer one another.
-//
-// Failure is sticky, as in the builder: the first error is kept, nothing more is built, and every
-// function still returns something that can be read. Only what would make lowering itself go wrong
-// is checked here. The verifier checks the rest, and points at the same line of TTIR.
+// What the parts of lowering TTIR offer one another.
 #ifndef TT_IR_IMPORT_TRITON_LOWER_H
 #define TT_IR_IMPORT_TRITON_LOWER_H
 
-#include "ir/import/idioms.h"
-#include "ir/import/mlir/mlir.h"
-
-// Lowering adds up to two axes to a tensor.
-#define TT_MAX_TENSOR_RANK (TT_MAX_RANK - 2)
+#include "ir/import/lower/lower.h"
 
 typedef struct {
-    TtBuilder b;
-    TtReader *reader;
-    bool reported;      // the error is filled in. Otherwise a failure is a lack of memory.
-    const TtMlirOp *op; // that is being lowered
-    TtValue **values;   // by the file's ids; NULL until defined
-    TtMap rules, functions, descriptors, variables;
-    const TtDebug *subprogram; // of the entry, if it has a location
-    const TtDebug **scoped;    // by id, for each node that was read: its copy in an entry
-    uint32_t read_nodes;
-    const TtDebug *call_site; // of the function that is being inlined
-    int depth;
-    uint32_t ops_lowered;
+    TtMap functions;
     TtString launch; // the words of the `// launch:` line
     bool atomics_have_barriers;
-} TtLowering;
+} TtTriton;
 
-// How one op is lowered. `lower` gets the operands, whose number has been checked, and returns the
-// op's one result; or NULL, if it has none or they have been bound.
-typedef struct TtLowerRule {
-    const char *name;
-    TtValue *(*lower)(TtLowering *l, const struct TtLowerRule *rule, TtValue *const *x);
-    uint32_t least, most; // operands
-    TtOpKind kind;        // these two mean what `lower` takes them to
-    int variant;
-} TtLowerRule;
-#define TT_ANY_COUNT UINT32_MAX
+static inline TtTriton *tt_triton(const TtLowering *l) {
+    return l->state;
+}
 
-// Each list ends in a rule with no name.
 extern const TtLowerRule tt_lanewise_rules[], tt_shape_rules[], tt_matrix_rules[],
     tt_memory_rules[], tt_control_rules[], tt_claim_rules[], tt_libdevice_rules[], tt_ptx_rules[];
 
-// ---- lower.c: errors. They point at the current op, and return a placeholder ----
-
-TtValue *tt_lower_fail(TtLowering *l, const char *format, ...) TT_PRINTF(2, 3);
-// Says that tiletest cannot run what the format describes, at Python's line if that is known.
-TtValue *tt_lower_unsupported(TtLowering *l, const char *format, ...) TT_PRINTF(2, 3);
-
-// ---- lower.c: the current op ----
-
-void tt_lower_op(TtLowering *l, const TtMlirOp *op);
-bool tt_lower_count_op(TtLowering *l); // against the limits on size. False after a failure.
-TtOperands tt_lower_uses(TtLowering *l, TtMlirUses uses);
-// Scratch memory for values, which are all placeholders. NULL only after a failure.
-TtValue **tt_lower_values(TtLowering *l, size_t count);
-TtOperands tt_lower_array(TtLowering *l, TtValue *values, uint32_t count);
-TtTypeList tt_lower_types_of(TtLowering *l, TtOperands values);
-void tt_lower_bind(TtLowering *l, TtMlirDefinitions names, TtOperands values);
-TtValue *tt_lower_results(TtLowering *l, TtOperands values); // binds them, and returns NULL
-
-const TtType *tt_lower_type(TtLowering *l, const TtMlirType *type);
-const TtMlirType *tt_lower_written(TtLowering *l, uint32_t index); // NULL after a failure
-const TtType *tt_lower_written_type(TtLowering *l, uint32_t index);
-const TtType *tt_lower_result_type(TtLowering *l, uint32_t index); // of those after the arrow
-
-// Which of `words`, a list with spaces between, the text is; or -1.
-int tt_lower_find_word(const char *words, const char *text, size_t length);
-// Which of them the op has as its word number `index`.
-int tt_lower_word(TtLowering *l, uint32_t index, const char *words);
-// The same for `key = word`. Gives `absent` if there is no such key.
-int tt_lower_keyed_word(TtLowering *l, const char *key, const char *words, int absent);
-int64_t tt_lower_integer(TtLowering *l, const char *attribute, int64_t low, int64_t high);
-bool tt_lower_flag(TtLowering *l, const char *attribute, bool absent);
-TtString tt_lower_string(TtLowering *l, const char *attribute); // NULL names the op's own string
-
-// ---- names.c ----
-
-void tt_lower_begin_entry(TtLowering *l, const TtMlirOp *function, TtEntry *entry);
-void tt_lower_move_to(TtLowering *l, const TtMlirOp *op); // new ops get its place
-// Names a value after a variable, which may be NULL. One that several lines assign is `x_12` for
-// what line 12 gives it. The line is 0 for a parameter or a carried value, which keep the bare
-// name.
-void tt_lower_name(TtLowering *l, TtValue *value, const char *name, uint32_t line);
-const char *tt_lower_variable_of(TtLowering *l, const TtMlirDefinition *argument); // or NULL
-const char *tt_lower_parameter_name(TtLowering *l, const TtMlirDefinition *parameter);
-
-// ---- branches.c ----
-
-// Lowers a region in place, and gives the operands of the terminator that leaves it.
-TtOperands tt_lower_region(TtLowering *l, const TtMlirBlock *region, TtOperands arguments);
-// The same for a region of the current op.
-TtOperands tt_lower_own_region(TtLowering *l, uint32_t index, TtOperands arguments);
-TtValue *tt_lower_if(TtLowering *l, const TtLowerRule *rule, TtValue *const *x);
-
-// ---- control.c ----
-
-// A `for` over an i32 counter from 0 to `count`. Its body is open until tt_lower_end_loop.
-typedef struct {
-    TtOp *op;
-    TtInsertPoint outer;
-    TtValue *counter;
-    TtOperands carried;
-} TtCountedLoop;
-TtCountedLoop tt_lower_begin_loop(TtLowering *l, int64_t count, int64_t step, TtOperands initial);
-TtOperands tt_lower_end_loop(TtLowering *l, const TtCountedLoop *loop, TtOperands next);
-
-// ---- memory.c ----
-
-#define TT_MAX_DESCRIPTOR_RANK 5
-
-// What a tensor descriptor holds. Sizes and strides are i64, and the flags i1.
-typedef struct {
-    TtValue *base, *pads_with_nan, *rounds_to_tf32;
-    TtValue *sizes[TT_MAX_DESCRIPTOR_RANK], *strides[TT_MAX_DESCRIPTOR_RANK];
-} TtDescriptor;
-
 // The type of the block that a descriptor moves, or NULL if this is no descriptor's type.
 const TtType *tt_lower_block_type(TtLowering *l, const TtMlirType *type);
-// One value that stands for the descriptor, and can pass through control flow.
-TtValue *tt_lower_descriptor(TtLowering *l, const TtDescriptor *parts, int rank);
-void tt_lower_barrier(TtLowering *l);
-
-// ---- check.c ----
-
-TtValue *tt_lower_assume(TtLowering *l, TtValue *x, TtAssumption assumption);
 
 #endif

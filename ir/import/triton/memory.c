@@ -1,10 +1,6 @@
 // Loads, stores, atomics and barriers, through pointers and through tensor descriptors.
 #include "ir/import/triton/lower.h"
 
-void tt_lower_barrier(TtLowering *l) {
-    tt_build_op(&l->b, TT_OP_BARRIER, TT_NO_TYPES, TT_NO_VALUES);
-}
-
 static TtValue *lower_barrier(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
     (void)rule, (void)x;
     tt_lower_barrier(l);
@@ -17,40 +13,21 @@ static TtValue *lower_nothing(TtLowering *l, const TtLowerRule *rule, TtValue *c
     return NULL;
 }
 
-static TtValue *optional(const TtLowering *l, TtValue *const *x, uint32_t index) {
-    return index < l->op->operands.count ? x[index] : NULL;
-}
-
-static TtOp *build_access(TtLowering *l, TtOpKind kind, TtAccessOperands operands) {
-    const TtValue *mask = operands.mask;
-    const TtOp *constant = mask && mask->op && mask->op->kind == TT_OP_CONSTANT ? mask->op : NULL;
-    if (constant && !l->b.failed && constant->attributes.value.count == 1 &&
-        mask->type == tt_build_type_like(&l->b, TT_I1, operands.pointers->type) &&
-        tt_element_get(TT_I1, constant->attributes.value.data, 0))
-        operands.mask = operands.padding = NULL;
-    return tt_build_access(&l->b, kind, &operands);
-}
-
-static void set_order(TtOp *op, TtMemoryOrder order, TtScope scope) {
-    op->attributes.memory_order = order;
-    op->attributes.scope = scope;
-    op->attributes.has_scope = true;
-}
-
 // PTX treats a volatile load as a relaxed one.
 static TtValue *lower_load(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
-    TtOp *op = build_access(l, rule->kind,
-                            (TtAccessOperands){.pointers = x[0],
-                                               .mask = optional(l, x, 1),
-                                               .padding = optional(l, x, 2)});
+    TtOp *op = tt_lower_access(l, rule->kind,
+                               (TtAccessOperands){.pointers = x[0],
+                                                  .mask = tt_lower_optional(l, x, 1),
+                                                  .padding = tt_lower_optional(l, x, 2)});
     if (tt_lower_flag(l, "isVolatile", false))
-        set_order(op, TT_RELAXED, TT_SCOPE_SYSTEM);
+        tt_lower_set_order(op, TT_RELAXED, TT_SCOPE_SYSTEM);
     return op->results;
 }
 
 static TtValue *lower_store(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
-    build_access(l, rule->kind,
-                 (TtAccessOperands){.pointers = x[0], .written = x[1], .mask = optional(l, x, 2)});
+    tt_lower_access(
+        l, rule->kind,
+        (TtAccessOperands){.pointers = x[0], .written = x[1], .mask = tt_lower_optional(l, x, 2)});
     return NULL;
 }
 
@@ -73,11 +50,11 @@ static Ordering read_ordering(TtLowering *l, uint32_t first_word) {
 static TtOp *build_ordered(TtLowering *l, TtOpKind kind, Ordering ordering,
                            TtAccessOperands operands) {
     bool both = ordering.order == TT_ACQ_REL;
-    if (l->atomics_have_barriers && (both || ordering.order == TT_RELEASE))
+    if (tt_triton(l)->atomics_have_barriers && (both || ordering.order == TT_RELEASE))
         tt_lower_barrier(l);
-    TtOp *op = build_access(l, kind, operands);
-    set_order(op, ordering.order, ordering.scope);
-    if ((l->atomics_have_barriers || operands.pointers->type->rank == 0) &&
+    TtOp *op = tt_lower_access(l, kind, operands);
+    tt_lower_set_order(op, ordering.order, ordering.scope);
+    if ((tt_triton(l)->atomics_have_barriers || operands.pointers->type->rank == 0) &&
         (both || ordering.order == TT_ACQUIRE))
         tt_lower_barrier(l);
     return op;
@@ -88,25 +65,26 @@ static TtValue *lower_rmw(TtLowering *l, const TtLowerRule *rule, TtValue *const
     TtAtomicMode mode = (TtAtomicMode)tt_lower_word(l, 0, MODES);
     TtOp *op = build_ordered(
         l, rule->kind, read_ordering(l, 1),
-        (TtAccessOperands){.pointers = x[0], .written = x[1], .mask = optional(l, x, 2)});
+        (TtAccessOperands){.pointers = x[0], .written = x[1], .mask = tt_lower_optional(l, x, 2)});
     op->attributes.atomic_mode = mode;
     return op->results;
 }
 
 static TtValue *lower_cas(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
     TtAccessOperands operands = {
-        .pointers = x[0], .compare = x[1], .written = x[2], .mask = optional(l, x, 3)};
+        .pointers = x[0], .compare = x[1], .written = x[2], .mask = tt_lower_optional(l, x, 3)};
     return build_ordered(l, rule->kind, read_ordering(l, 0), operands)->results;
 }
 
 static TtValue *lower_atomic_load(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
-    TtAccessOperands operands = {.pointers = x[0], .mask = optional(l, x, 1)};
+    TtAccessOperands operands = {.pointers = x[0], .mask = tt_lower_optional(l, x, 1)};
     return build_ordered(l, rule->kind, read_ordering(l, 0), operands)->results;
 }
 
 static TtValue *lower_atomic_store(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
-    build_ordered(l, rule->kind, read_ordering(l, 0),
-                  (TtAccessOperands){.pointers = x[0], .written = x[1], .mask = optional(l, x, 2)});
+    build_ordered(
+        l, rule->kind, read_ordering(l, 0),
+        (TtAccessOperands){.pointers = x[0], .written = x[1], .mask = tt_lower_optional(l, x, 2)});
     return NULL;
 }
 
@@ -114,7 +92,7 @@ static TtValue *lower_atomic_store(TtLowering *l, const TtLowerRule *rule, TtVal
 static TtValue *lower_poll(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
     TtBuilder *b = &l->b;
     Ordering ordering = read_ordering(l, 0);
-    if (optional(l, x, 2)) {
+    if (tt_lower_optional(l, x, 2)) {
         TtOp *load = build_ordered(l, rule->kind, ordering, (TtAccessOperands){.pointers = x[0]});
         return tt_build_compare(b, TT_EQ, false, load->results, x[1]);
     }
@@ -137,22 +115,6 @@ static TtValue *lower_poll(TtLowering *l, const TtLowerRule *rule, TtValue *cons
 
 // ---- Descriptors ----
 
-// A descriptor passes through control flow as a tile of i64 with these lanes. Where its parts are
-// known they are used instead, and the tile is dropped.
-enum {
-    BASE,
-    PADS_WITH_NAN,
-    ROUNDS_TO_TF32,
-    SIZES,
-    STRIDES = SIZES + TT_MAX_DESCRIPTOR_RANK,
-    PACKED_LANES = 16
-};
-
-typedef struct {
-    const TtValue *packed;
-    TtDescriptor parts;
-} KnownDescriptor;
-
 const TtType *tt_lower_block_type(TtLowering *l, const TtMlirType *type) {
     if (!type->inner || (type->name.length && !tt_lexeme_is(&type->name, "!tt.tensordesc")))
         return NULL;
@@ -161,56 +123,6 @@ const TtType *tt_lower_block_type(TtLowering *l, const TtMlirType *type) {
         tt_lower_fail(l, "a descriptor's block has numbers on 1 to %d axes",
                       TT_MAX_DESCRIPTOR_RANK);
     return l->b.failed ? NULL : block;
-}
-
-static TtValue *pack(TtBuilder *b, TtValue *packed, int lane, TtValue *part) {
-    if (!part)
-        return packed;
-    part = tt_make_resize(b, tt_make_bits(b, part), TT_I64, false);
-    return tt_make_with_element(b, packed, tt_make_i32(b, lane), part);
-}
-
-TtValue *tt_lower_descriptor(TtLowering *l, const TtDescriptor *parts, int rank) {
-    TtBuilder *b = &l->b;
-    TtValue *packed = tt_make_zero(b, tt_build_tile_type(b, TT_I64, 1, &(int64_t){PACKED_LANES}));
-    packed = pack(b, packed, BASE, parts->base);
-    packed = pack(b, packed, PADS_WITH_NAN, parts->pads_with_nan);
-    packed = pack(b, packed, ROUNDS_TO_TF32, parts->rounds_to_tf32);
-    for (int axis = 0; axis < rank; axis++) {
-        packed = pack(b, packed, SIZES + axis, parts->sizes[axis]);
-        packed = pack(b, packed, STRIDES + axis, parts->strides[axis]);
-    }
-    KnownDescriptor *known = TT_NEW(&l->reader->scratch, KnownDescriptor, 1);
-    if (known)
-        *known = (KnownDescriptor){packed, *parts};
-    void **slot =
-        known ? tt_map_put(&l->descriptors, (const void *)&known->packed, sizeof(void *)) : NULL;
-    if (slot)
-        *slot = known;
-    b->failed |= !slot;
-    return packed;
-}
-
-static TtValue *unpack(TtBuilder *b, TtValue *packed, int lane, TtElement element) {
-    return tt_make_resize(b, tt_make_element(b, packed, tt_make_i32(b, lane)), element, false);
-}
-
-static TtDescriptor parts_of(TtLowering *l, TtValue *packed, const TtType *block) {
-    TtBuilder *b = &l->b;
-    const KnownDescriptor *known =
-        tt_map_get(&l->descriptors, (const void *)&packed, sizeof(void *));
-    if (known && known->parts.sizes[block->rank - 1])
-        return known->parts;
-    TtDescriptor parts;
-    parts.base = TT_BUILD(b, TT_OP_INT_TO_PTR, tt_build_pointer_type(b, block->element, 0, NULL),
-                          unpack(b, packed, BASE, TT_I64));
-    parts.pads_with_nan = unpack(b, packed, PADS_WITH_NAN, TT_I1);
-    parts.rounds_to_tf32 = unpack(b, packed, ROUNDS_TO_TF32, TT_I1);
-    for (int axis = 0; axis < TT_MAX_DESCRIPTOR_RANK; axis++) {
-        parts.sizes[axis] = unpack(b, packed, SIZES + axis, TT_I64);
-        parts.strides[axis] = unpack(b, packed, STRIDES + axis, TT_I64);
-    }
-    return parts;
 }
 
 static TtValue *lower_make_descriptor(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
@@ -232,47 +144,14 @@ static TtValue *lower_make_descriptor(TtLowering *l, const TtLowerRule *rule, Tt
     return tt_lower_descriptor(l, &parts, rank);
 }
 
-// A block of a tensor, as pointers, and a mask of the elements that the tensor has.
-typedef struct {
-    TtDescriptor parts;
-    TtAccessOperands access;
-    const TtType *shape;
-} Block;
-
-// A start is a scalar, or for a gather or a scatter, the first is a vector of rows.
-static bool locate_block(TtLowering *l, TtValue *const *x, uint32_t starts, Block *block) {
-    TtBuilder *b = &l->b;
+static bool locate_block(TtLowering *l, TtValue *const *x, uint32_t starts,
+                         TtDescribedBlock *block) {
     const TtMlirType *written = tt_lower_written(l, 0);
     const TtType *type = written ? tt_lower_block_type(l, written) : NULL;
     if (!type || starts != (uint32_t)type->rank)
         return !tt_lower_fail(l, "it needs a descriptor, and an index for each of its axes");
-    block->parts = parts_of(l, x[0], type);
-    TtType so_far = {.rank = type->rank};
-    for (int axis = 0; axis < type->rank; axis++)
-        so_far.shape[axis] = 1;
-    TtValue *pointers = block->parts.base, *mask = NULL;
-    for (int axis = 0; axis < type->rank; axis++) {
-        TtValue *index = tt_make_resize(b, x[1 + axis], TT_I64, true);
-        if (index->type->rank == 0) {
-            TtValue *iota = tt_make_iota(b, TT_I64, type->shape[axis]);
-            index = tt_make_binary(b, TT_OP_ADDI, tt_make_broadcast(b, index, iota->type), iota);
-        }
-        so_far.shape[axis] = (int64_t)index->type->count;
-        index = tt_make_along(b, index, type->rank, axis);
-        TtValue *size = tt_make_broadcast(b, block->parts.sizes[axis], index->type);
-        TtValue *inside =
-            tt_make_broadcast(b, tt_build_compare(b, TT_LT, false, index, size), &so_far);
-        mask = mask ? tt_make_binary(b, TT_OP_ANDI, tt_make_broadcast(b, mask, &so_far), inside)
-                    : inside;
-        TtValue *stride = tt_make_broadcast(b, block->parts.strides[axis], index->type);
-        TtValue *offsets =
-            tt_make_broadcast(b, tt_make_binary(b, TT_OP_MULI, index, stride), &so_far);
-        pointers =
-            tt_make_binary(b, TT_OP_OFFSET, tt_make_broadcast(b, pointers, &so_far), offsets);
-    }
-    block->access = (TtAccessOperands){.pointers = pointers, .mask = mask};
-    block->shape = tt_build_type_like(b, type->element, &so_far);
-    return !b->failed;
+    *block = tt_lower_locate(l, x[0], type, x + 1);
+    return !l->b.failed;
 }
 
 // `if_set` or `if_clear`, by a flag that is nearly always a constant.
@@ -284,7 +163,7 @@ static TtValue *choose(TtBuilder *b, TtValue *flag, TtValue *if_set, TtValue *if
 
 static TtValue *lower_descriptor_load(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
     TtBuilder *b = &l->b;
-    Block block;
+    TtDescribedBlock block;
     if (!locate_block(l, x, l->op->operands.count - 1, &block))
         return NULL;
     TtElement element = block.shape->element;
@@ -308,19 +187,16 @@ static TtAtomicMode reduction_mode(TtLowering *l, TtElement element) {
     static const TtAtomicMode MODES[] = {TT_ATOMIC_AND, TT_ATOMIC_OR,  TT_ATOMIC_XOR,
                                          TT_ATOMIC_ADD, TT_ATOMIC_MAX, TT_ATOMIC_MIN};
     TtAtomicMode mode = MODES[tt_lower_word(l, 0, KINDS)];
-    const TtMlirType *written = l->op->types.items[0];
-    while (written->inner)
-        written = written->inner;
     if (mode == TT_ATOMIC_ADD && tt_is_float(element))
         return TT_ATOMIC_ADDF;
-    if (mode >= TT_ATOMIC_MAX && written->name.text[0] == 'u')
+    if (mode >= TT_ATOMIC_MAX && tt_lower_is_unsigned(l->op->types.items[0]))
         return mode == TT_ATOMIC_MAX ? TT_ATOMIC_UMAX : TT_ATOMIC_UMIN;
     return mode;
 }
 
 static void reduce_into(TtLowering *l, TtAccessOperands access, TtAtomicMode mode) {
     TtOp *op = tt_build_access(&l->b, TT_OP_ATOMIC_RMW_TKO, &access);
-    set_order(op, TT_RELAXED, TT_SCOPE_DEVICE);
+    tt_lower_set_order(op, TT_RELAXED, TT_SCOPE_DEVICE);
     op->attributes.atomic_mode = mode;
 }
 
@@ -343,7 +219,7 @@ static void reduce_extremum(TtLowering *l, TtAccessOperands access, TtAtomicMode
 
 static TtValue *lower_descriptor_store(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
     uint32_t last = l->op->operands.count - 1;
-    Block block;
+    TtDescribedBlock block;
     if (!locate_block(l, x, last - 1, &block))
         return NULL;
     block.access.written = tt_make_reshape(&l->b, x[last], block.shape->rank, block.shape->shape);

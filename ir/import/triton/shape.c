@@ -10,31 +10,8 @@ static TtValue *lower_grid(TtLowering *l, const TtLowerRule *rule, TtValue *cons
 }
 
 static TtValue *lower_range(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
-    (void)x;
-    const TtType *type = tt_lower_written_type(l, 0);
-    int64_t start = tt_lower_integer(l, "start", INT32_MIN, INT32_MAX);
-    if (tt_lower_integer(l, "end", INT32_MIN, INT32_MAX) - start != (int64_t)type->count)
-        return tt_lower_fail(l, "its type must have `end` - `start` elements");
-    TtValue *iota = tt_build_value(&l->b, rule->kind, type, TT_NO_VALUES);
-    return start ? tt_make_with_bits(&l->b, TT_OP_ADDI, iota, (uint64_t)start) : iota;
-}
-
-static TtValue *checked(TtLowering *l, TtValue *result) {
-    if (result->type != tt_lower_result_type(l, 0))
-        return tt_lower_fail(l, "its operands do not give a result of this type");
-    return result;
-}
-
-static TtValue *lower_broadcast(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
-    (void)rule;
-    return checked(l, tt_make_broadcast(&l->b, x[0], tt_lower_result_type(l, 0)));
-}
-
-// Where Triton leaves the order of the elements open, they keep the order that they had.
-static TtValue *lower_reshape(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
-    (void)rule;
-    const TtType *type = tt_lower_result_type(l, 0);
-    return checked(l, tt_make_reshape(&l->b, x[0], type->rank, type->shape));
+    (void)rule, (void)x;
+    return tt_lower_range(l, tt_lower_written_type(l, 0));
 }
 
 static TtValue *lower_unsplat(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
@@ -47,30 +24,8 @@ static TtValue *lower_cat(TtLowering *l, const TtLowerRule *rule, TtValue *const
 }
 
 static TtValue *lower_trans(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
-    const TtTerm *order = tt_mlir_lookup(&l->op->attributes, "order");
-    if (!order)
-        return tt_lower_fail(l, "the attribute `order` is missing");
-    if (x[0]->type->rank < 2)
-        return checked(l, x[0]);
-    TtValue *result = TT_BUILD(&l->b, rule->kind, tt_lower_result_type(l, 0), x[0]);
-    if (!l->b.failed &&
-        !tt_mlir_term_integers(l->reader, order, "order", &result->op->attributes.permutation))
-        l->reported = l->b.failed = true;
-    return result;
-}
-
-static TtValue *lower_join(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
     (void)rule;
-    return checked(l, tt_make_join(&l->b, x[0], x[1]));
-}
-
-static TtValue *lower_split(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
-    (void)rule;
-    const TtType *type = x[0]->type;
-    if (type->rank == 0 || type->shape[type->rank - 1] != 2)
-        return tt_lower_fail(l, "the last axis of its operand must have two elements");
-    TtValue *first = checked(l, tt_make_part(&l->b, x[0], 0));
-    return tt_lower_results(l, TT_VALUES(first, tt_make_part(&l->b, x[0], 1)));
+    return tt_lower_permute(l, x[0], "order");
 }
 
 static TtValue *lower_gather(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
@@ -123,16 +78,16 @@ static TtValue *lower_histogram(TtLowering *l, const TtLowerRule *rule, TtValue 
 const TtLowerRule tt_shape_rules[] = {
     {"tt.get_program_id", lower_grid, 0, 0, TT_OP_GET_TILE_BLOCK_ID, 0},
     {"tt.get_num_programs", lower_grid, 0, 0, TT_OP_GET_NUM_TILE_BLOCKS, 0},
-    {"tt.make_range", lower_range, 0, 0, TT_OP_IOTA, 0},
-    {"tt.splat", lower_broadcast, 1, 1, 0, 0},
-    {"tt.broadcast", lower_broadcast, 1, 1, 0, 0},
-    {"tt.expand_dims", lower_reshape, 1, 1, 0, 0},
-    {"tt.reshape", lower_reshape, 1, 1, 0, 0},
+    {"tt.make_range", lower_range, 0, 0, 0, 0},
+    {"tt.splat", tt_lower_broadcast, 1, 1, 0, 0},
+    {"tt.broadcast", tt_lower_broadcast, 1, 1, 0, 0},
+    {"tt.expand_dims", tt_lower_reshape, 1, 1, 0, 0},
+    {"tt.reshape", tt_lower_reshape, 1, 1, 0, 0},
     {"tt.unsplat", lower_unsplat, 1, 1, 0, 0},
     {"tt.cat", lower_cat, 2, 2, TT_OP_CAT, 0},
-    {"tt.trans", lower_trans, 1, 1, TT_OP_PERMUTE, 0},
-    {"tt.join", lower_join, 2, 2, 0, 0},
-    {"tt.split", lower_split, 1, 1, 0, 0},
+    {"tt.trans", lower_trans, 1, 1, 0, 0},
+    {"tt.join", tt_lower_join, 2, 2, 0, 0},
+    {"tt.split", tt_lower_split, 1, 1, 0, 0},
     {"tt.gather", lower_gather, 2, 2, TT_OP_GATHER, 0},
     {"tt.histogram", lower_histogram, 1, 2, 0, 0},
     {0},

@@ -162,6 +162,35 @@ static const char *decode_escape(TtText *out, const char *at) {
     return at + 1;
 }
 
+// JSON's `uXXXX`. Returns its end, or NULL.
+static const char *decode_unit(const char *at, uint32_t *unit) {
+    *unit = 0;
+    if (*at++ != 'u')
+        return NULL;
+    for (int i = 0; i < 4; i++, at++) {
+        if (tt_lex_hex_digit(*at) < 0)
+            return NULL;
+        *unit = *unit * 16 + (uint32_t)tt_lex_hex_digit(*at);
+    }
+    return at;
+}
+
+static const char *decode_json_escape(TtText *out, const char *at) {
+    static const char LETTERS[] = "\\\"/bfnrt";
+    static const char MEANINGS[] = "\\\"/\b\f\n\r\t";
+    const char *letter = at[0] ? strchr(LETTERS, at[0]) : NULL;
+    if (letter) {
+        tt_text_putc(out, MEANINGS[letter - LETTERS]);
+        return at + 1;
+    }
+    uint32_t code = 0, low = 0;
+    at = decode_unit(at, &code);
+    const char *end = at && *at == '\\' ? decode_unit(at + 1, &low) : NULL;
+    bool is_pair = end && code >> 10 == 0xD800 >> 10 && low >> 10 == 0xDC00 >> 10;
+    append_utf8(out, is_pair ? 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF)) : code);
+    return is_pair ? end : at;
+}
+
 static bool decode_string(TtReader *reader, const TtLexeme *token, const char *at) {
     const char *end = token->text + token->length - 1;
     while (at < end) {
@@ -171,7 +200,8 @@ static bool decode_string(TtReader *reader, const TtLexeme *token, const char *a
         }
         TtPosition position = token->position;
         position.column += (uint32_t)(at - token->text);
-        at = decode_escape(&reader->bytes, at + 1);
+        at = (tt_mlir_is_pythonic(reader) ? decode_json_escape : decode_escape)(&reader->bytes,
+                                                                                at + 1);
         if (!at) {
             tt_mlir_fail(reader, position, "unknown escape in a string");
             return tt_error_hint(reader->error,
@@ -191,9 +221,10 @@ bool tt_mlir_text(TtReader *reader, TtString *text) {
         return false;
     if (reader->bytes.failed)
         return tt_fail_memory(reader->error);
+    return tt_mlir_intern(reader, tt_text_string(&reader->bytes), reader->bytes.length, text);
+}
 
-    const char *bytes = tt_text_string(&reader->bytes);
-    size_t length = reader->bytes.length;
+bool tt_mlir_intern(TtReader *reader, const char *bytes, size_t length, TtString *text) {
     char *copy = tt_map_get(&reader->strings, bytes, length);
     if (!copy) {
         copy = tt_arena_string(&reader->module->arena, bytes, length);

@@ -163,10 +163,46 @@ bool tt_mlir_location(TtReader *reader, const TtDebug **location) {
            tt_mlir_expect(reader, ')');
 }
 
+// Takes `:NUMBER` off the end of the text.
+static bool cut_number(TtString *text, uint32_t *number) {
+    enum { MOST_DIGITS = 9 };
+    uint32_t digits = 0, unit = 1;
+    for (*number = 0;
+         text->length && digits < MOST_DIGITS && tt_syntax_is_digit(text->data[text->length - 1]);
+         digits++, unit *= 10)
+        *number += unit * (uint32_t)(text->data[--text->length] - '0');
+    return digits && text->length && text->data[--text->length] == ':';
+}
+
+// `(file:line:column)`. The name may hold anything, so this is the rest of the line.
+static bool read_unquoted(TtReader *reader, const TtDebug **location) {
+    TtLexeme opening = reader->lexer.token;
+    if (opening.kind != '(')
+        return tt_mlir_expect(reader, '(');
+    TtString name = {opening.text + 1, 0};
+    size_t length = 1;
+    for (const char *at = name.data; at < reader->lexer.end && *at != '\n' && *at; at++) {
+        if (*at == ')') {
+            name.length = (size_t)(at - name.data);
+            length = name.length + 2;
+        }
+    }
+    TtDebug place = {.kind = TT_DI_LOCATION};
+    if (!cut_number(&name, &place.column) || !cut_number(&name, &place.line))
+        return tt_mlir_fail(reader, opening.position, "expected `(file:line:column)`");
+    tt_lex_split(&reader->lexer, length);
+    if (!tt_mlir_intern(reader, name.data, name.length, &name))
+        return false;
+    place.name = name.data;
+    return intern(reader, &place, location);
+}
+
 bool tt_mlir_trailing_location(TtReader *reader, const TtDebug **location) {
     const TtDebug *dropped = NULL;
     if (!tt_mlir_accept_word(reader, "loc"))
         return true;
+    if (tt_mlir_is_pythonic(reader))
+        return read_unquoted(reader, location ? location : &dropped);
     TtLexeme inner = tt_mlir_peek(reader);
     if (inner.kind != TT_LEX_ATTRIBUTE || memchr(inner.text, '.', inner.length))
         return tt_mlir_location(reader, location ? location : &dropped);

@@ -208,11 +208,15 @@ static bool take_language(TtReader *reader, const TtTerm *dictionary) {
         return false;
     if (!language)
         return true;
-    reader->module->language = TT_TRITON;
     reader->module->unfused = tt_mlir_lookup(dictionary, TT_UNFUSED_KEY) != NULL;
-    return strcmp(language, "triton") == 0 ||
-           tt_mlir_fail(reader, tt_mlir_lookup(dictionary, TT_LANGUAGE_KEY)->position,
-                        "the only language that tiletest lowers is \"triton\"");
+    for (TtLanguage known = TT_TILE_IR + 1; known < TT_LANGUAGE_COUNT; known++) {
+        if (strcmp(language, tt_language_info(known)->name) == 0) {
+            reader->module->language = known;
+            return true;
+        }
+    }
+    return tt_mlir_fail(reader, tt_mlir_lookup(dictionary, TT_LANGUAGE_KEY)->position,
+                        "the languages that tiletest lowers are \"triton\" and \"enceladus\"");
 }
 
 // Reads a Tile IR module, or one of MLIR's around it. Either may be written as plain `module`.

@@ -13,7 +13,8 @@
 // For `%.*s`: a token, cut to what a message can hold.
 #define TT_SHOW(token) (int)((token).length < 80 ? (token).length : 80), (token).text
 
-#define TT_ONE_DIALECT "tiletest reads CUDA Tile IR, and Triton's TTIR, which has a `tt.func`"
+#define TT_ONE_DIALECT                                                                             \
+    "tiletest reads CUDA Tile IR, Enceladus's IR, and Triton's TTIR, which has a `tt.func`"
 
 // What a name after `%` means at this point of the text.
 typedef struct TtBinding {
@@ -117,6 +118,12 @@ typedef struct {
     uint64_t given; // a bit for each TtAttributeKind that the text has set
 } TtDraft;
 
+// Enceladus prints with Python: strings are JSON's, a location has no quotes, and an attribute may
+// be any `repr`. What tiletest prints of such a module is MLIR, and has no origin.
+static inline bool tt_mlir_is_pythonic(const TtReader *reader) {
+    return reader->module->language == TT_ENCELADUS && reader->module->origin.data;
+}
+
 static inline bool tt_lexeme_is(const TtLexeme *token, const char *text) {
     return token->length == strlen(text) && memcmp(token->text, text, token->length) == 0;
 }
@@ -170,6 +177,8 @@ bool tt_mlir_literal_bits(TtReader *reader, const TtLiteral *literal, TtElement 
                           uint64_t *bits);
 // Reads the current token, a word, a symbol or a string. Equal texts get one copy, in the module.
 bool tt_mlir_text(TtReader *reader, TtString *text);
+bool tt_mlir_intern(TtReader *reader, const char *bytes, size_t length,
+                    TtString *text); // that copy
 bool tt_mlir_string(TtReader *reader, TtString *string);
 bool tt_mlir_symbol(TtReader *reader, TtString *name);
 bool tt_mlir_check_name(TtReader *reader, TtPosition position, TtString name); // has no NUL

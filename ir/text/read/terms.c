@@ -302,9 +302,22 @@ static bool read_function_type(TtReader *reader, TtTerm *term) {
     return true;
 }
 
+// Such as `none`, `tl.float32` or `<Mode.FAST: 1>`.
+static bool skip_repr(TtReader *reader, TtTerm *term) {
+    term->kind = TT_TERM_OTHER;
+    if (!tt_mlir_at(reader, TT_LEX_WORD) && !tt_mlir_at(reader, '<'))
+        return tt_mlir_expected(reader, "an attribute's value");
+    while (!tt_mlir_at(reader, ',') && !tt_mlir_at(reader, ']') && !tt_mlir_at(reader, '}') &&
+           !tt_mlir_at(reader, TT_LEX_END) && tt_mlir_here(reader).line == term->position.line)
+        tt_mlir_take(reader);
+    return true;
+}
+
 static bool read_worded(TtReader *reader, TtTerm *term) {
     if (tt_mlir_at_literal(reader))
         return read_typed_literal(reader, term);
+    if (tt_mlir_is_pythonic(reader))
+        return skip_repr(reader, term);
     if (tt_mlir_accept_word(reader, "unit"))
         return true;
     if (tt_mlir_accept_word(reader, "array"))

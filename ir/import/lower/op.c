@@ -1,5 +1,5 @@
 // One op at a time: its rule, its operands, its types and its attributes.
-#include "ir/import/triton/lower.h"
+#include "ir/import/lower/lower.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -78,11 +78,20 @@ TtOperands tt_lower_array(TtLowering *l, TtValue *values, uint32_t count) {
     return (TtOperands){list, list ? count : 0};
 }
 
+TtOperands tt_lower_without_first(TtOperands values, uint32_t count) {
+    return values.count < count ? TT_NO_VALUES
+                                : (TtOperands){values.values + count, values.count - count};
+}
+
 TtTypeList tt_lower_types_of(TtLowering *l, TtOperands values) {
     const TtType **types = (const TtType **)scratch(l, values.count, sizeof(TtType *));
     for (uint32_t i = 0; types && i < values.count; i++)
         types[i] = values.values[i]->type;
     return (TtTypeList){types, types ? values.count : 0};
+}
+
+TtValue *tt_lower_optional(const TtLowering *l, TtValue *const *x, uint32_t index) {
+    return index < l->op->operands.count ? x[index] : NULL;
 }
 
 TtOperands tt_lower_uses(TtLowering *l, TtMlirUses uses) {
@@ -148,38 +157,16 @@ void tt_lower_op(TtLowering *l, const TtMlirOp *op) {
         tt_lower_results(l, TT_VALUES(result));
     if (op->result_count && !l->values[op->results.items[0].id])
         tt_lower_fail(l, "it has no result");
+    if (l->dialect->after_op && !l->b.failed)
+        l->dialect->after_op(l);
 }
 
 // ---- Types ----
 
-static TtElement element_of(TtLowering *l, const TtMlirType *type) {
-    TtLexeme name = type->name;
-    TtElement element = TT_I32;
-    if (name.length > 2 && strchr("su", name.text[0]) && name.text[1] == 'i') {
-        name.text++;
-        name.length--;
-    }
-    if (!tt_lexeme_is(&name, "index") &&
-        (type->inner || !tt_element_named(name.text, name.length, &element) ||
-         tt_is_nibble(element) || element == TT_TF32))
-        tt_lower_unsupported(l, "the type `%.*s`", TT_SHOW(type->name));
-    return element;
-}
-
 const TtType *tt_lower_type(TtLowering *l, const TtMlirType *type) {
     TtType tile = {.kind = TT_TILE};
-    if (type && type->inner && !tt_lexeme_is(&type->name, "!tt.ptr") &&
-        (type->shape.count || tt_lexeme_is(&type->name, "tensor"))) {
-        for (; tile.rank < (int)type->shape.count; tile.rank++)
-            tile.shape[tile.rank] = type->shape.items[tile.rank];
-        type = type->inner;
-    }
-    if (type && type->inner && tt_lexeme_is(&type->name, "!tt.ptr")) {
-        tile.element = TT_PTR;
-        tile.pointee = element_of(l, type->inner);
-    } else if (type) {
-        tile.element = element_of(l, type);
-    }
+    if (type)
+        l->dialect->read_type(l, type, &tile);
     if (tile.rank > TT_MAX_TENSOR_RANK)
         tt_lower_unsupported(l, "a tensor with more than %d axes", TT_MAX_TENSOR_RANK);
     if (!l->b.failed && !tt_verify_type(&tile, l->reader->error)) {
@@ -187,6 +174,13 @@ const TtType *tt_lower_type(TtLowering *l, const TtMlirType *type) {
         tt_error_locate(l->reader->error, &l->b.module->source, l->op->name.position);
     }
     return l->b.failed ? placeholder(l)->type : tt_build_type(&l->b, &tile);
+}
+
+bool tt_lower_is_unsigned(const TtMlirType *type) {
+    while (type && type->inner)
+        type = type->inner;
+    return type && type->name.length &&
+           (type->name.text[0] == 'u' || tt_lexeme_is(&type->name, "i1"));
 }
 
 const TtMlirType *tt_lower_written(TtLowering *l, uint32_t index) {
@@ -246,6 +240,16 @@ int64_t tt_lower_integer(TtLowering *l, const char *attribute, int64_t low, int6
     if (value < low || value > high)
         tt_lower_fail(l, "`%s` must be from %" PRId64 " to %" PRId64, attribute, low, high);
     return l->b.failed ? low : value;
+}
+
+TtIntegers tt_lower_integers(TtLowering *l, const char *attribute) {
+    const TtTerm *term = tt_mlir_lookup(&l->op->attributes, attribute);
+    TtIntegers integers = {0};
+    if (!term)
+        tt_lower_fail(l, "the attribute `%s` is missing", attribute);
+    else if (!l->b.failed)
+        check(l, tt_mlir_term_integers(l->reader, term, attribute, &integers));
+    return l->b.failed ? (TtIntegers){0} : integers;
 }
 
 bool tt_lower_flag(TtLowering *l, const char *attribute, bool absent) {

@@ -1,7 +1,7 @@
 // What ties lowered ops to the user's Python: their lines, and the names of their values.
 #include <stdio.h>
 
-#include "ir/import/triton/lower.h"
+#include "ir/import/lower/lower.h"
 
 // ---- Lines ----
 
@@ -11,7 +11,7 @@ static const TtDebug *add_node(TtLowering *l, TtDebug node) {
     return added;
 }
 
-// TTIR names no function, but the outermost frame is the kernel's own.
+// The source names no function, but the outermost frame is the kernel's own.
 static const TtDebug *in_kernel(TtLowering *l, const TtDebug *location) {
     if (!location || !l->subprogram || l->b.failed || location->id >= l->read_nodes)
         return location;
@@ -37,8 +37,7 @@ void tt_lower_move_to(TtLowering *l, const TtMlirOp *op) {
         l->b.location = op->location ? in_kernel(l, op->location) : l->call_site;
 }
 
-void tt_lower_begin_entry(TtLowering *l, const TtMlirOp *function, TtEntry *entry) {
-    const TtDebug *place = function->location;
+void tt_lower_begin_entry(TtLowering *l, const TtDebug *place, TtEntry *entry) {
     l->subprogram = NULL;
     tt_map_free(&l->variables);
     if (place && place->kind == TT_DI_LOCATION) {
@@ -51,8 +50,8 @@ void tt_lower_begin_entry(TtLowering *l, const TtMlirOp *function, TtEntry *entr
                                               .file = unit.file,
                                               .scope = add_node(l, unit)});
     }
-    tt_lower_move_to(l, function);
-    entry->position = function->name.position;
+    l->b.location = in_kernel(l, place);
+    entry->position = l->op->name.position;
     entry->location = l->subprogram ? l->b.location : NULL;
 }
 
@@ -107,6 +106,21 @@ const char *tt_lower_variable_of(TtLowering *l, const TtMlirDefinition *argument
     const char *copy = tt_arena_string(&l->b.module->arena, name, length);
     l->b.failed |= !copy;
     return copy;
+}
+
+void tt_lower_name_carried(TtLowering *l, uint32_t region, uint32_t first, TtOperands values,
+                           uint32_t line) {
+    if (region >= l->op->regions.count)
+        return;
+    TtMlirDefinitions names = l->op->regions.items[region]->arguments;
+    for (uint32_t i = 0; !l->b.failed && first + i < names.count && i < values.count; i++)
+        tt_lower_name(l, values.values[i], tt_lower_variable_of(l, &names.items[first + i]), line);
+}
+
+uint32_t tt_lower_python_line(const TtMlirOp *op) {
+    TtFrame frame = {0};
+    tt_debug_frames(op->location, &frame, 1);
+    return frame.position.line;
 }
 
 static bool ends_with(const char *text, size_t length, const char *end) {

@@ -3,7 +3,7 @@
 // An early `return` gives blocks that branch forwards. They become nested `if`s. A piece of lowered
 // code ends in an Exit, which says where control may go next. Once every branch to a block lies in
 // one piece, the block is lowered after that piece, under a test if control may go elsewhere too.
-#include "ir/import/triton/lower.h"
+#include "ir/import/lower/lower.h"
 
 typedef struct BranchTarget {
     const TtMlirBlock *block; // NULL for the way out of the region
@@ -132,20 +132,14 @@ static Exit lower_conditional_branch(TtLowering *l, const TtMlirOp *op, TtValue 
     return branch(l, at, condition, arms);
 }
 
-static bool leaves_region(const TtMlirOp *op) {
-    static const char *const NAMES[] = {"tt.return",        "scf.yield",
-                                        "scf.condition",    "tt.scan.return",
-                                        "tt.reduce.return", "tt.map_elementwise.return"};
-    for (size_t i = 0; i < TT_COUNT(NAMES); i++)
-        if (tt_lexeme_is(&op->name, NAMES[i]))
-            return true;
-    return false;
+static bool leaves_region(const TtLowering *l, const TtMlirOp *op) {
+    return tt_lower_find_word(l->dialect->terminators, op->name.text, op->name.length) >= 0;
 }
 
 static Exit lower_block(TtLowering *l, const TtMlirBlock *block, TtOperands arguments) {
     tt_lower_bind(l, block->arguments, arguments);
     const TtMlirOp *op = block->first;
-    for (; op && !l->b.failed && !op->successors.count && !leaves_region(op); op = op->next)
+    for (; op && !l->b.failed && !op->successors.count && !leaves_region(l, op); op = op->next)
         tt_lower_op(l, op);
     if (!op || l->b.failed) // `scf.yield` is implied
         return jump(l, NULL, TT_NO_VALUES);
@@ -154,7 +148,7 @@ static Exit lower_block(TtLowering *l, const TtMlirBlock *block, TtOperands argu
         tt_lower_fail(l, "it must be the last op of its block");
     TtOperands operands = tt_lower_uses(l, op->operands);
     const TtMlirSuccessor *next = op->successors.items;
-    if (leaves_region(op))
+    if (leaves_region(l, op))
         return jump(l, NULL, operands);
     if (tt_lexeme_is(&op->name, "cf.br") && op->successors.count == 1)
         return jump(l, next->block, tt_lower_uses(l, next->operands));
