@@ -150,7 +150,7 @@ static bool literal_range(const TtCaseLine *line, TtElement element, TtRange *ra
 
 // ---- Buffers and arguments ----
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, MAX_ALIAS_DEPTH = 64, DEFERRED_BYTES = 1 << 16 };
+enum { MAX_ALIAS_DEPTH = 64, DEFERRED_BYTES = 1 << 16 };
 
 typedef struct {
     const TtCaseLaunch *launch;
@@ -461,14 +461,11 @@ static bool plan_expectations(const Binder *binder) {
 // Contents
 
 static bool allocate(TtBuffer *buffer, TtError *error) {
-    bool is_large = buffer->bytes >= (size_t)2 * HUGE_PAGE;
-    void *data;
-    if (posix_memalign(&data, is_large ? HUGE_PAGE : CACHE_LINE, buffer->bytes ? buffer->bytes : 1))
+    buffer->data = tt_alloc_array(buffer->bytes);
+    if (!buffer->data)
         return tt_fail_memory(error);
-    tt_prefer_huge_pages(data, buffer->bytes);
-    buffer->data = data;
     if (tt_is_nibble(buffer->element)) // set a nibble at a time, and maybe not the very last
-        memset(data, 0, buffer->bytes);
+        memset(buffer->data, 0, buffer->bytes);
     return true;
 }
 

@@ -14,19 +14,17 @@ bool tt_tensor_core_find(TtArch arch, TtElement input, TtElement output, TtTenso
     return true;
 }
 
-static inline int32_t exponent_of(float value, int32_t lowest) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    int32_t exponent = (int32_t)(bits >> 23 & 0xFF) - 127;
-    return value == 0 ? TT_EXPONENT_OF_ZERO : exponent > lowest ? exponent : lowest;
-}
-
 TT_WITH_FMA
-void tt_tensor_core_exponents(TtElement input, int32_t *out, const float *values, size_t count) {
+bool tt_tensor_core_exponents(TtElement input, int32_t *out, const float *values, size_t count) {
     int32_t lowest = 1 - tt_format(input)->bias;
-#pragma omp simd
-    for (size_t i = 0; i < count; i++)
-        out[i] = exponent_of(values[i], lowest);
+    uint32_t extreme = 0;
+#pragma omp simd reduction(| : extreme)
+    for (size_t i = 0; i < count; i++) {
+        out[i] = tt_tensor_core_exponent(values[i], lowest);
+        extreme |= (out[i] != TT_EXPONENT_OF_ZERO) &
+                   ((out[i] < -TT_MODERATE_EXPONENT) | (out[i] > TT_MODERATE_EXPONENT));
+    }
+    return !extreme;
 }
 
 static inline double power_of_two(int32_t exponent) {
@@ -64,7 +62,7 @@ static void add_strip(const TtTensorCore *core, const TtTensorBlock *block, size
     float *c = block->accumulators + first;
 #pragma omp simd
     for (size_t j = 0; j < width; j++) {
-        int32_t exponent = exponent_of(c[j], lowest_c);
+        int32_t exponent = tt_tensor_core_exponent(c[j], lowest_c);
         largest[j] = exponent > core->lowest_exponent ? exponent : core->lowest_exponent;
     }
     for (size_t k = 0; k < block->depth; k++) {
@@ -91,8 +89,8 @@ static void add_strip(const TtTensorCore *core, const TtTensorBlock *block, size
         c[j] = finish(core, sum[j] * power_of_two(largest[j] - core->aligned_bits));
 }
 
-void tt_tensor_core_block(const TtTensorCore *core, const TtTensorBlock *block) {
-    for (size_t first = 0; first < block->columns; first += STRIP)
+void tt_tensor_core_block(const TtTensorCore *core, const TtTensorBlock *block, size_t first) {
+    for (; first < block->columns; first += STRIP)
         add_strip(core, block, first,
                   block->columns - first < STRIP ? block->columns - first : STRIP);
 }

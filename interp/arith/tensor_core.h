@@ -2,6 +2,8 @@
 #ifndef TT_INTERP_TENSOR_CORE_H
 #define TT_INTERP_TENSOR_CORE_H
 
+#include <string.h>
+
 #include "interp/interp.h"
 
 typedef struct {
@@ -18,7 +20,17 @@ bool tt_tensor_core_find(TtArch arch, TtElement input, TtElement output, TtTenso
 // An operand's exponent as the hardware sees it: a subnormal has its format's lowest. Zero is
 // given one so low that no product with it decides the alignment.
 enum { TT_EXPONENT_OF_ZERO = -10000 };
-void tt_tensor_core_exponents(TtElement input, int32_t *out, const float *values, size_t count);
+static inline int32_t tt_tensor_core_exponent(float value, int32_t lowest) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    int32_t exponent = (int32_t)(bits >> 23 & 0xFF) - 127;
+    return value == 0 ? TT_EXPONENT_OF_ZERO : exponent > lowest ? exponent : lowest;
+}
+
+// Returns whether the values are moderate: each is zero, or has an exponent no further from 0 than
+// this. Their products are then exact in f32.
+enum { TT_MODERATE_EXPONENT = 50 };
+bool tt_tensor_core_exponents(TtElement input, int32_t *out, const float *values, size_t count);
 
 // Adds one block of products to each of `columns` accumulators, which hold values of the output
 // type. `a` is a row's `depth` elements, and `b` has `depth` rows that lie `stride` apart.
@@ -29,6 +41,7 @@ typedef struct {
     float *accumulators;
 } TtTensorBlock;
 
-void tt_tensor_core_block(const TtTensorCore *core, const TtTensorBlock *block);
+// Does the columns from `first` on.
+void tt_tensor_core_block(const TtTensorCore *core, const TtTensorBlock *block, size_t first);
 
 #endif

@@ -1,12 +1,9 @@
 #include "interp/block/block.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "interp/block/finding.h"
 #include "ir/base/clock.h"
-
-enum { MOST_LOGGED_BYTES = 4 << 20 };
 
 bool tt_take_bytes(TtInterpreter *run, size_t bytes, TtError *error) {
     size_t limit = run->options->max_memory;
@@ -86,34 +83,4 @@ bool tt_block_poll(TtBlock *block, const TtOp *op) {
     bool goes_on = may_go_on(block, op);
     block->budget = goes_on ? TT_WORK_BETWEEN_POLLS : -1;
     return goes_on;
-}
-
-// Each is followed by its bytes.
-typedef struct {
-    TtAllocation *allocation;
-    uint8_t *to;
-    size_t bytes;
-} Store;
-
-void tt_log_store(TtBlock *block, TtAllocation *allocation, uint8_t *to, const void *from,
-                  size_t bytes) {
-    TtStoreLog *log = block->log;
-    size_t end = log->length + sizeof(Store) + bytes;
-    if (end > MOST_LOGGED_BYTES ||
-        (end > log->capacity && !TT_RESERVE(log->data, log->capacity, end))) {
-        block->status = TT_BLOCK_ABANDONED;
-        return;
-    }
-    memcpy(log->data + log->length, &(Store){allocation, to, bytes}, sizeof(Store));
-    memcpy(log->data + log->length + sizeof(Store), from, bytes);
-    log->length = end;
-}
-
-void tt_apply_stores(const TtStoreLog *log) {
-    Store store;
-    for (size_t at = 0; at < log->length; at += sizeof store + store.bytes) {
-        memcpy(&store, log->data + at, sizeof store);
-        memcpy(store.to, log->data + at + sizeof store, store.bytes);
-        store.allocation->written = true;
-    }
 }

@@ -69,7 +69,7 @@ typedef struct {
     TtValueNames names;    // only for an observer
     size_t finding_capacity, warning_count;
     struct TtSeenFault **seen_faults; // see finding.c
-    atomic_size_t bytes_taken;
+    atomic_size_t bytes_taken, cached_bytes;
     double deadline; // 0 if there is none
     uint64_t block_count;
     TtArena arena;
@@ -85,11 +85,11 @@ typedef enum {
     TT_BLOCK_ABANDONED // it was speculative, and met something that it may not do
 } TtBlockStatus;
 
-// Stores that are held back until every earlier block's have been made.
+// See log.h.
 typedef struct {
     uint8_t *data;
     size_t length, capacity;
-} TtStoreLog;
+} TtWriteLog;
 
 // Told of each lane of an atomic before it is updated. It returns false if the block has stopped.
 typedef struct {
@@ -100,10 +100,11 @@ typedef struct {
 
 struct TtBlock {
     uint8_t *frame;
+    void **places; // by slot id: where its lanes are, which is in the frame unless they are lent
     bool careful;  // some lane has been bad, or it is observed
     bool watching; // a loop wants to know whether stores change anything
     bool observed;
-    bool speculative; // it may change nothing outside itself but its log
+    bool speculative; // it may report nothing, and if it has a log, change nothing else
     TtBlockStatus status;
     const TtStep *next;
     TtInterpreter *run;
@@ -117,17 +118,28 @@ struct TtBlock {
     TtPoison *poison;
     bool *is_poisoned; // by slot id
     TtAllocation *allocas;
-    TtStoreLog *log;
+    TtWriteLog *log;
     const atomic_bool *given_up; // if it is speculative: its results are no longer wanted
     const TtOp *waiting_in;      // the loop that it is stuck in
     TtBlock *next_waiting;
     struct TtEvaluator *evaluator; // if the run carries enclosures
     TtUpdateFollower follower;
     TtProgramOrder order;
+    TtForecast forecast;
+    struct TtTileCache *caches;
 };
 
 static inline void *tt_at(const TtBlock *block, const TtSlot *slot) {
-    return block->frame + slot->offset;
+    return block->places[slot->id];
+}
+
+// Has a slot's lanes be read from elsewhere. Whatever writes the slot next must reclaim it first.
+static inline void tt_lend(TtBlock *block, const TtSlot *slot, void *lanes) {
+    block->places[slot->id] = lanes;
+}
+
+static inline void tt_reclaim(TtBlock *block, const TtSlot *slot) {
+    block->places[slot->id] = block->frame + slot->offset;
 }
 
 static inline void *tt_scratch(const TtBlock *block) {
@@ -164,12 +176,6 @@ void *tt_block_alloc(TtBlock *block, size_t count, size_t item_size);
 bool tt_block_reserve(TtBlock *block, void *array, size_t *capacity, size_t wanted,
                       size_t item_size);
 bool tt_block_out_of_memory(TtBlock *block); // stops the block, and returns false
-
-// Holds back a write to an allocation. If the log is full the block is abandoned.
-void tt_log_store(TtBlock *block, TtAllocation *allocation, uint8_t *to, const void *from,
-                  size_t bytes);
-
-void tt_apply_stores(const TtStoreLog *log);
 
 // A lane of a vector loop is one unit of work. One that goes by itself counts for more.
 enum { TT_WORK_BETWEEN_POLLS = 1 << 22, TT_WORK_OF_A_LONE_LANE = 8 };

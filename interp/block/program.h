@@ -49,11 +49,13 @@ typedef struct {
     const TtStep *prologue; // fills the invariant slots, once for each frame
     const TtStep *body;
     TtSlot **slot_of; // by value id
+    TtSlot **slots;   // by their own ids
     uint32_t slot_count;
     size_t frame_bytes, scratch_offset;
     TtAllocaPlan *allocas;
     size_t alloca_count, alloca_capacity;
-    int64_t work; // roughly, the lanes that one pass over the body computes
+    int64_t work;                // roughly, the lanes that one pass over the body computes
+    bool updates, reads_updates; // it has atomics; and some need the values that they replace
     TtArena arena;
 } TtProgram;
 

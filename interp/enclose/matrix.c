@@ -86,16 +86,16 @@ static TtResultRow multiply(const Multiplying *product, size_t first, size_t row
     double *sums = take(&room, rows * n), *magnitudes = take(&room, rows * n);
     double *signs = take(&room, rows * n), *radii = take(&room, rows * n);
     TtResultRow row = {.products = sums, .magnitudes = magnitudes, .radii = zeros, .signs = signs};
-    simd->matrix_f64(sums, a->middle + at, b->middle, zeros, rows, n, k);
-    simd->matrix_f64(magnitudes, a->magnitude + at, b->magnitude, zeros, rows, n, k);
+    simd->matrix_f64(sums, a->middle + at, b->middle, zeros, rows, n, k, NULL);
+    simd->matrix_f64(magnitudes, a->magnitude + at, b->magnitude, zeros, rows, n, k, NULL);
     if (a->sign)
-        simd->matrix_f64(signs, a->sign + at, b->sign, zeros, rows, n, k);
+        simd->matrix_f64(signs, a->sign + at, b->sign, zeros, rows, n, k, NULL);
     if (a->radius) {
-        simd->matrix_f64(radii, a->radius + at, b->magnitude, zeros, rows, n, k);
+        simd->matrix_f64(radii, a->radius + at, b->magnitude, zeros, rows, n, k, NULL);
         row.radii = radii;
     }
     if (b->radius) {
-        simd->matrix_f64(radii, a->magnitude + at, b->radius, row.radii, rows, n, k);
+        simd->matrix_f64(radii, a->magnitude + at, b->radius, row.radii, rows, n, k, NULL);
         row.radii = radii;
     }
     return row;
@@ -113,9 +113,9 @@ static void find_peaks(const TtProductJob *job, size_t line, const double *acc, 
         peaks[j] = fabs(acc[j]);
     for (size_t first = 0; first < k; first += length) {
         simd->matrix_f64(sums, job->a.middle + line * k + first, job->b.middle + first * n, sums, 1,
-                         n, length);
+                         n, length, NULL);
         simd->matrix_f64(sizes, job->a.magnitude + line * k + first, job->b.magnitude + first * n,
-                         zeros, 1, n, length);
+                         zeros, 1, n, length, NULL);
         for (size_t j = 0; j < n; j++)
             peaks[j] = tt_max(peaks[j], tt_max(fabs(sums[j]), sizes[j]));
     }

@@ -123,6 +123,7 @@ static bool plan_entry(TtPlanner *planner) {
     planner->uses = TT_PLAN_NEW(planner, TtUses, entry->value_count);
     tt_region_walk(&entry->body, note_uses, planner);
     tt_find_quick_routes(planner);
+    tt_find_needless_broadcasts(planner);
     planner->hoisting = true;
     tt_plan_define_all(planner, entry->body.arguments, entry->body.argument_count);
     tt_plan_region(planner, &entry->body);

@@ -35,6 +35,10 @@ TtSlot *tt_plan_widen(TtPlanner *planner, const TtValue *value, TtSlot *slot);
 // Before any op is planned: sets `put_off` on the values that only the usual routes of accesses
 // need. See memory/rows.h.
 void tt_find_quick_routes(TtPlanner *planner);
+// Likewise on the broadcasts that every user can do without.
+void tt_find_needless_broadcasts(TtPlanner *planner);
+// Plans a lanewise op that has such an operand. For any other it returns false.
+bool tt_plan_repeated(TtPlanner *planner, const TtOp *op);
 // The other factor, if the op multiplies integers by a constant 1. Otherwise NULL.
 const TtValue *tt_times_one(const TtOp *op);
 

@@ -142,7 +142,7 @@ void tt_plan_close_repeat(TtPlanner *planner) {
 // Places slots in the frame. The room that was freed last is used first, so a long kernel keeps
 // working in the same few kilobytes of cache.
 
-enum { CACHE_LINE = 64, PAGE = 4096, SIZE_CLASSES = 64 };
+enum { PAGE = 4096, SIZE_CLASSES = 64 };
 
 typedef struct {
     TtSlot **by_first, **by_last;
@@ -157,12 +157,13 @@ static int size_class(const TtSlot *slot) {
 static bool place_at_end(SlotLayout *layout, TtSlot *slot) {
     if (size_class(slot) >= SIZE_CLASSES)
         return false;
-    size_t room = (size_t)1 << size_class(slot), alignment = room < CACHE_LINE ? room : CACHE_LINE;
+    size_t room = (size_t)1 << size_class(slot),
+           alignment = room < TT_CACHE_LINE ? room : TT_CACHE_LINE;
     if (!tt_size_add(layout->used, alignment - 1, &slot->offset))
         return false;
     slot->offset &= ~(alignment - 1);
     // Tiles that were whole pages apart would compete for the same cache sets.
-    return tt_size_add(slot->offset, room + (room >= PAGE ? CACHE_LINE : 0), &layout->used);
+    return tt_size_add(slot->offset, room + (room >= PAGE ? TT_CACHE_LINE : 0), &layout->used);
 }
 
 static int order(uint32_t a, uint32_t b, const TtSlot *x, const TtSlot *y) {
@@ -205,8 +206,10 @@ bool tt_plan_lay_out(TtPlanner *planner) {
     TtProgram *program = planner->program;
     SlotLayout layout = {.by_first = TT_PLAN_NEW(planner, TtSlot *, program->slot_count),
                          .by_last = TT_PLAN_NEW(planner, TtSlot *, program->slot_count)};
+    program->slots = TT_PLAN_NEW(planner, TtSlot *, program->slot_count);
     size_t shared = 0;
     for (TtSlot *slot = planner->slots; slot; slot = slot->next) {
+        program->slots[slot->id] = slot;
         const TtRepeat *repeat = planner->outlives[slot->id];
         if (repeat && repeat->last > slot->last)
             slot->last = repeat->last;
@@ -218,8 +221,8 @@ bool tt_plan_lay_out(TtPlanner *planner) {
         }
     }
     if (!share_room(&layout, shared) ||
-        !tt_size_add(layout.used, CACHE_LINE, &program->scratch_offset))
+        !tt_size_add(layout.used, TT_CACHE_LINE, &program->scratch_offset))
         return false;
-    program->scratch_offset &= ~(size_t)(CACHE_LINE - 1);
+    program->scratch_offset &= ~(size_t)(TT_CACHE_LINE - 1);
     return tt_size_add(program->scratch_offset, planner->scratch_bytes, &program->frame_bytes);
 }

@@ -20,7 +20,8 @@ typedef struct {
 
 typedef struct {
     uint32_t count;
-    bool put_off; // each access that needs it computes it, if it has to. See ops/memory/rows.h.
+    uint32_t by_row; // of a broadcast: those that can take its operand instead
+    bool put_off;    // each op that needs it computes it, if it has to. See ops/memory/rows.h.
 } TtUses;
 
 typedef struct TtPlanner {

@@ -146,6 +146,7 @@ bool tt_interpret(const TtLaunch *launch, const TtRunOptions *options, TtRunResu
                              (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2]};
     bool ok = make_tables(&run) && plan(&run) && tt_run_in_turn(&run, tt_run_side_by_side(&run));
     tt_findings_finish(result);
+    atomic_thread_fence(memory_order_seq_cst); // for what was streamed
     finish(&run);
     result->seconds = tt_clock() - start;
     fesetenv(&callers);

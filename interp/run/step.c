@@ -4,12 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "interp/block/cache.h"
 #include "interp/block/poison.h"
 #include "interp/check/nan.h"
 #include "interp/check/race.h"
 #include "interp/enclose/evaluator.h"
-
-enum { FRAME_ALIGNMENT = 64 };
 
 static bool has_poisoned_input(const TtBlock *block, const TtStep *step) {
     for (uint32_t i = 0; i < step->in_count; i++)
@@ -90,6 +89,8 @@ static void fill_frame(TtBlock *block) {
     const TtInterpreter *run = block->run;
     const TtProgram *program = block->program;
     const TtRegion *body = &run->launch->entry->body;
+    for (uint32_t i = 0; i < program->slot_count; i++)
+        tt_reclaim(block, program->slots[i]);
     for (uint32_t i = 0; i < body->argument_count; i++) {
         const TtValue *parameter = &body->arguments[i];
         tt_element_set(parameter->type->element, tt_at(block, program->slot_of[parameter->id]), 0,
@@ -119,15 +120,17 @@ TtBlock *tt_block_new(TtInterpreter *run, const TtProgram *program, TtError *err
         return NULL;
     // One allocation holds the block, its allocas and its frame. calloc leaves unused scratch space
     // untouched, and gives lanes that nothing has computed yet a value.
-    size_t head = sizeof(TtBlock) + program->alloca_count * sizeof(TtAllocation), bytes;
+    size_t places = sizeof(TtBlock) + program->alloca_count * sizeof(TtAllocation);
+    size_t head = places + program->slot_count * sizeof(void *), bytes;
     TtBlock *block =
-        tt_size_add(head + FRAME_ALIGNMENT, program->frame_bytes, &bytes) ? calloc(1, bytes) : NULL;
+        tt_size_add(head + TT_CACHE_LINE, program->frame_bytes, &bytes) ? calloc(1, bytes) : NULL;
     if (!block) {
         tt_fail_memory(error);
         return NULL;
     }
     uint8_t *frame = (uint8_t *)block + head;
-    *block = (TtBlock){.frame = frame + -(uintptr_t)frame % FRAME_ALIGNMENT,
+    *block = (TtBlock){.frame = frame + -(uintptr_t)frame % TT_CACHE_LINE,
+                       .places = (void **)((uint8_t *)block + places),
                        .run = run,
                        .program = program,
                        .budget = TT_WORK_BETWEEN_POLLS,
@@ -154,6 +157,7 @@ void tt_block_free(TtBlock *block) {
                              (block->poison ? program->scratch_offset * sizeof(TtPoison) : 0) +
                              (block->is_poisoned ? program->slot_count * sizeof(bool) : 0));
     tt_evaluator_free(block->evaluator);
+    tt_tile_caches_free(block);
     free(block->poison);
     free(block->is_poisoned);
     free(block);

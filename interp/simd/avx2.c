@@ -14,6 +14,8 @@ typedef __m256d Doubles;
 #define FMA_DOUBLES _mm256_fmadd_pd
 #define SPLAT_FLOATS _mm256_set1_ps
 #define SPLAT_DOUBLES _mm256_set1_pd
+#define MAX_INTS(a, b) (Ints) _mm256_max_epi32((__m256i)(a), (__m256i)(b))
+#define STREAM_FLOATS _mm256_stream_ps
 // These work in each half of a vector apart, which one permutation makes up for.
 #define EVENS(a, b) _mm256_shuffle_ps(a, b, 0x88)
 #define ODDS(a, b) _mm256_shuffle_ps(a, b, 0xDD)

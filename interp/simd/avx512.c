@@ -7,6 +7,7 @@
 #define PATH tt_simd_avx512
 #define SLEEF(name) Sleef_finz_##name##d8_u10avx512f
 #define MATRIX_VECTORS 4
+#define HAS_WIDE_TABLES
 
 typedef __m512 Floats;
 typedef __m512d Doubles;
@@ -14,6 +15,8 @@ typedef __m512d Doubles;
 #define FMA_DOUBLES _mm512_fmadd_pd
 #define SPLAT_FLOATS _mm512_set1_ps
 #define SPLAT_DOUBLES _mm512_set1_pd
+#define MAX_INTS(a, b) (Ints) _mm512_max_epi32((__m512i)(a), (__m512i)(b))
+#define STREAM_FLOATS _mm512_stream_ps
 // These work in each quarter of a vector apart, which one permutation makes up for.
 #define EVENS(a, b) _mm512_shuffle_ps(a, b, 0x88)
 #define ODDS(a, b) _mm512_shuffle_ps(a, b, 0xDD)

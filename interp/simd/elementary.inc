@@ -123,11 +123,17 @@ enum { EXP_ERROR = 1 << 15 }; // in f64's last place: at least 2^-38
 QUICK_EXP(exp, 0x1.71547652b82fep0, 120.0F)
 QUICK_EXP(exp2, 1.0, 160.0F)
 
+#ifdef HAS_WIDE_TABLES
+#include "interp/simd/exp_tables.inc"
+#define EXP_ROWS ROW(EXP, F32, F32, 0, table_exp_f32) ROW(EXP2, F32, F32, 0, table_exp2_f32)
+#else
+#define EXP_ROWS ROW(EXP, F32, F32, 0, quick_exp_f32) ROW(EXP2, F32, F32, 0, quick_exp2_f32)
+#endif
+
 #define ELEMENTARY_ROWS_OF(id, name) ROW(id, F32, F32, 0, name##_f32) ROW(id, F64, F64, 0, name##_f64)
 #define FUNCTION_ROW(id, name) ROW(FUNCTION, F32, F32, TT_VARIANT_FUNCTION(TT_FUNCTION_##id), name##_f32)
 // The first row that fits is taken.
 #define ELEMENTARY_ROWS                                                                            \
-    ROW(EXP, F32, F32, 0, quick_exp_f32) ROW(EXP2, F32, F32, 0, quick_exp2_f32)                    \
-    TT_UNARY_ELEMENTARY(ELEMENTARY_ROWS_OF) TT_BINARY_ELEMENTARY(ELEMENTARY_ROWS_OF)               \
+    EXP_ROWS TT_UNARY_ELEMENTARY(ELEMENTARY_ROWS_OF) TT_BINARY_ELEMENTARY(ELEMENTARY_ROWS_OF)      \
     COMMON_FUNCTIONS(FUNCTION_ROW)                                                                 \
     FUNCTION_ROW(FAST_LOG2, log2) FUNCTION_ROW(FAST_SIN, sin) FUNCTION_ROW(FAST_COS, cos)

@@ -42,6 +42,27 @@
 FLOAT_LOOPS(f32, f)
 FLOAT_LOOPS(f64, )
 
+#define REPEATED_LOOP(name, operator)                                                              \
+    static void name##_f32_repeated(void *result, const void *first, const void *second,           \
+                                    size_t rows, size_t columns) {                                 \
+        for (size_t row = 0; row < rows; row++) {                                                  \
+            const f32 *a = (const f32 *)first + row * columns, b = ((const f32 *)second)[row];     \
+            f32 *out = (f32 *)result + row * columns;                                              \
+            PRAGMA(omp simd)                                                                       \
+            for (size_t i = 0; i < columns / FLOAT_LANES * FLOAT_LANES; i++)                       \
+                out[i] = canonical_f32(a[i] operator b);                                           \
+        }                                                                                          \
+    }
+REPEATED_LOOP(add, +)
+REPEATED_LOOP(sub, -)
+REPEATED_LOOP(mul, *)
+REPEATED_LOOP(div, /)
+
+#define REPEATED_ROW(op, name, tree) {TT_OP_##op, TT_F32, TT_F32, 0, name, tree, name##_repeated},
+#define REPEATED_ROWS                                                                              \
+    REPEATED_ROW(ADDF, add_f32, quick_add_tree) REPEATED_ROW(SUBF, sub_f32, NULL)                  \
+    REPEATED_ROW(MULF, mul_f32, mul_f32_tree) REPEATED_ROW(DIVF, div_f32, NULL)
+
 CHECKED_LOOP(div_approx, f32, f32, u32, canonical_f32(a[i] / b[i]), fabsf(b[i]) > 0x1p126F)
 
 // The operands came from 16-bit floats, so the product is exact in f64, and `lost` is exactly what

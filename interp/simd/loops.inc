@@ -83,9 +83,9 @@ BIT_CASTS(64)
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define ROW(op, from, to, variant, loop) {TT_OP_##op, TT_##from, TT_##to, variant, loop, NULL},
+#define ROW(op, from, to, variant, loop) {TT_OP_##op, TT_##from, TT_##to, variant, loop, NULL, NULL},
 #define TREE_ROW(op, type, variant, loop)                                                          \
-    {TT_OP_##op, TT_##type, TT_##type, variant, loop, loop##_tree},
+    {TT_OP_##op, TT_##type, TT_##type, variant, loop, loop##_tree, NULL},
 #define SIGNED TT_VARIANT_SIGNED
 
 #include "interp/simd/floats.inc"
@@ -94,9 +94,11 @@ BIT_CASTS(64)
 #include "interp/simd/conversions.inc"
 #include "interp/simd/elementary.inc"
 #include "interp/simd/matrix.inc"
+#include "interp/simd/tensor_core.inc"
 #include "interp/simd/moves.inc"
 
-static const TtLoopRow rows[] = {QUICK_TREE_ROWS FLOAT_ROWS INTEGER_ROWS CONVERSION_ROWS ELEMENTARY_ROWS};
+static const TtLoopRow rows[] = {
+    QUICK_TREE_ROWS REPEATED_ROWS FLOAT_ROWS INTEGER_ROWS CONVERSION_ROWS ELEMENTARY_ROWS};
 
 const TtSimd PATH = {
     .rows = rows,
@@ -105,9 +107,11 @@ const TtSimd PATH = {
     .flush = flush,
     .matrix_f32 = matrix_f32,
     .matrix_f64 = matrix_f64,
+    .tensor_core_block = tensor_core_block,
     .repeat = repeat,
     .transpose = transpose,
     .copy_rows = copy_rows,
+    .stream = stream,
     .within = within,
     .gather = gather,
     .scatter = scatter,

@@ -24,12 +24,14 @@ enum { MATRIX_ROWS = 4 };
                 ((Loose *)(c + r * n))[v] = canonical_vector_##T(sums[r][v]);                      \
     }                                                                                              \
     INLINE void patches_##T(T *c, const T *a, const T *b, const T *acc, size_t m, size_t n,        \
-                            size_t k, size_t vectors) {                                            \
+                            size_t k, TtForecast *forecast, size_t vectors) {                      \
         for (size_t j = 0; j < n; j += vectors * LANES) {                                          \
             size_t i = 0;                                                                          \
-            for (; i + MATRIX_ROWS <= m; i += MATRIX_ROWS)                                         \
+            for (; i + MATRIX_ROWS <= m; i += MATRIX_ROWS) {                                       \
+                tt_fetch_some(forecast, k * vectors * MATRIX_ROWS * 2);                            \
                 patch_##T(c + i * n + j, a + i * k, b + j, acc + i * n + j, n, k, MATRIX_ROWS,     \
                           vectors);                                                                \
+            }                                                                                      \
             for (; i < m; i++)                                                                     \
                 patch_##T(c + i * n + j, a + i * k, b + j, acc + i * n + j, n, k, 1, vectors);     \
         }                                                                                          \
@@ -45,13 +47,13 @@ enum { MATRIX_ROWS = 4 };
             c[i] = canonical_##T(c[i]);                                                            \
     }                                                                                              \
     static void matrix_##T(void *c, const void *a, const void *b, const void *acc, size_t m,       \
-                           size_t n, size_t k) {                                                   \
+                           size_t n, size_t k, TtForecast *forecast) {                             \
         if (n % (MATRIX_VECTORS * LANES) == 0)                                                     \
-            patches_##T(c, a, b, acc, m, n, k, MATRIX_VECTORS);                                    \
+            patches_##T(c, a, b, acc, m, n, k, forecast, MATRIX_VECTORS);                          \
         else if (MATRIX_VECTORS > 2 && n % (2 * LANES) == 0)                                       \
-            patches_##T(c, a, b, acc, m, n, k, 2);                                                 \
+            patches_##T(c, a, b, acc, m, n, k, forecast, 2);                                       \
         else if (n % LANES == 0)                                                                   \
-            patches_##T(c, a, b, acc, m, n, k, 1);                                                 \
+            patches_##T(c, a, b, acc, m, n, k, forecast, 1);                                       \
         else                                                                                       \
             narrow_##T(c, a, b, acc, m, n, k);                                                     \
     }

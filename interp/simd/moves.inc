@@ -95,6 +95,14 @@ static void copy_rows(const TtRows *copy) {
     }
 }
 
+static void stream(void *out, const void *in, size_t bytes) {
+    for (size_t v = 0; v < bytes / sizeof(Floats); v++) {
+        Floats lanes;
+        memcpy(&lanes, (const u8 *)in + v * sizeof lanes, sizeof lanes);
+        STREAM_FLOATS((f32 *)out + v * FLOAT_LANES, lanes);
+    }
+}
+
 // Runs the macro `body` with the type of the lanes' places.
 #define BY_PLACE(lanes, body)                                                                      \
     if ((lanes)->narrow) {                                                                         \

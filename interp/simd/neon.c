@@ -14,6 +14,8 @@ typedef float64x2_t Doubles;
 #define FMA_DOUBLES(a, b, c) vfmaq_f64(c, a, b)
 #define SPLAT_FLOATS vdupq_n_f32
 #define SPLAT_DOUBLES vdupq_n_f64
+#define MAX_INTS(a, b) (Ints) vmaxq_s32((int32x4_t)(a), (int32x4_t)(b))
+#define STREAM_FLOATS vst1q_f32 // Arm notices a stream of stores by itself
 #define EVENS vuzp1q_f32
 #define ODDS vuzp2q_f32
 #define AFTER_TWO_ROUNDS(x) (x)

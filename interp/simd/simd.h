@@ -5,6 +5,8 @@
 #define TT_INTERP_SIMD_H
 
 #include "interp/arith/lane.h"
+#include "interp/arith/tensor_core.h"
+#include "interp/simd/forecast.h"
 
 // Computes `count` lanes; `out` overlaps no operand. Returns true if some lane is beyond it, being
 // faulty or a rare hard case, and then the reference arithmetic does the work again.
@@ -14,18 +16,24 @@ typedef bool (*TtLaneLoop)(void *out, const void *a, const void *b, const void *
 // has room for `count` lanes.
 typedef void (*TtTreeLoop)(void *out, const void *in, void *scratch, size_t count, size_t results);
 
+// A TtLaneLoop whose second operand has one lane for each row of the first. No lane is beyond it.
+// `columns` is a multiple of 16.
+typedef void (*TtRepeatedLoop)(void *out, const void *a, const void *b, size_t rows,
+                               size_t columns);
+
 typedef struct {
     TtOpKind kind;
     TtElement from, to;
     unsigned variant; // see tt_lane_loop
     TtLaneLoop loop;
-    TtTreeLoop tree; // or NULL
+    TtTreeLoop tree;         // or NULL
+    TtRepeatedLoop repeated; // or NULL
 } TtLoopRow;
 
 // c = a b + acc, each a dense row-major matrix, as one chain of fused multiply-adds per element.
 // `c` may be `acc`.
 typedef void (*TtMatrixLoop)(void *c, const void *a, const void *b, const void *acc, size_t m,
-                             size_t n, size_t k);
+                             size_t n, size_t k, TtForecast *forecast);
 
 // Lanes that are all meant for one stretch of memory. A lane's element lies at `data` + (its place
 // - `base`) * `scale`. Places are addresses, with a scale of 1, or else indices of elements.
@@ -60,12 +68,16 @@ typedef struct {
     // Subnormals become zeros. `out` may be `in`.
     void (*flush)(void *out, const void *in, TtElement element, size_t count);
     TtMatrixLoop matrix_f32, matrix_f64;
+    // tt_tensor_core_block for moderate operands. Returns how many of the first columns it did.
+    size_t (*tensor_core_block)(const TtTensorCore *core, const TtTensorBlock *block);
     // Writes each of `count` elements `times` times over.
     void (*repeat)(void *out, const void *in, size_t size, size_t count, size_t times);
     // out[i][j] = in[j][i]. Returns false, and does nothing, if it has no loop for these sizes.
     bool (*transpose)(uint8_t *out, ptrdiff_t out_step, const uint8_t *in, ptrdiff_t in_step,
                       ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t size);
     void (*copy_rows)(const TtRows *rows);
+    // Writes whole cache lines, past the caches. Other threads see them only after a fence.
+    void (*stream)(void *out, const void *in, size_t bytes);
     // Whether every active lane is aligned, and its place at most `last` past the base. `last`
     // leaves the top bit of a place clear.
     bool (*within)(const TtPointerLanes *lanes, uint64_t last);

@@ -92,12 +92,21 @@ void tt_arena_free(TtArena *arena) {
     arena->bytes = 0;
 }
 
+enum { HUGE_PAGE = 2 << 20 };
+
 void tt_prefer_huge_pages(void *data, size_t bytes) {
     (void)data, (void)bytes;
 #ifdef MADV_HUGEPAGE
-    enum { HUGE_PAGE = 2 << 20 };
     size_t skipped = -(uintptr_t)data % HUGE_PAGE;
-    if (bytes >= (size_t)2 * HUGE_PAGE)
+    if (bytes >= skipped + HUGE_PAGE)
         madvise((char *)data + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 #endif
+}
+
+void *tt_alloc_array(size_t bytes) {
+    void *data;
+    if (posix_memalign(&data, bytes >= HUGE_PAGE ? HUGE_PAGE : TT_CACHE_LINE, bytes ? bytes : 1))
+        return NULL;
+    tt_prefer_huge_pages(data, bytes);
+    return data;
 }

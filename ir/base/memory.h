@@ -25,6 +25,12 @@ bool tt_reserve(void *array, size_t *capacity, size_t wanted, size_t item_size);
 // For a large block that is about to be filled: faulting small pages in takes longer than that.
 void tt_prefer_huge_pages(void *data, size_t bytes);
 
+enum { TT_CACHE_LINE = 64 };
+
+// Memory for vector loops to fill, in huge pages if it is large. NULL if there is none; else free
+// it.
+void *tt_alloc_array(size_t bytes);
+
 // A zeroed arena is empty and ready.
 typedef struct {
     struct TtArenaChunk *chunks;

@@ -99,8 +99,7 @@ static bool note_access(void *context, TtOp *op) {
     const TtValue *target = tt_access_target(op);
     const TtType *type = target->type;
     *(loads ? &reach->read : &reach->written) |= head_of(analysis, target)->windows;
-    reach->order_shows |= op->attributes.memory_order != TT_WEAK ||
-                          (!loads && (tt_is_nibble(type->element) || tt_is_nibble(type->pointee)));
+    reach->order_shows |= !loads && (tt_is_nibble(type->element) || tt_is_nibble(type->pointee));
     return true;
 }
 

@@ -13,7 +13,7 @@ static inline TtWindowSet tt_window_set(uint64_t window) {
 
 typedef struct {
     TtWindowSet read, written;
-    // It has atomics, ordered accesses, prints, allocas or stores of half a byte.
+    // It has prints, allocas or stores of half a byte.
     bool order_shows;
 } TtReach;
 

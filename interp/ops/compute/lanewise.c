@@ -111,6 +111,7 @@ static const TtStep *run_by_reference(TtBlock *block, const TtStep *step) {
 static const TtStep *run_directly(TtBlock *block, const TtStep *step) {
     const Lanewise *plan = step->detail;
     TtSlot *const *in = step->in;
+    tt_fetch_some(&block->forecast, step->lanes);
     // A loop ignores the operands that its op does not have.
     if (plan->loop(tt_at(block, step->out[0]), tt_at(block, in[0]),
                    tt_at(block, in[step->in_count > 1]), tt_at(block, in[step->in_count - 1]),
@@ -155,6 +156,7 @@ static const TtStep *run_in_stages(TtBlock *block, const TtStep *step) {
          first < step->lanes && tt_running(block) && tt_block_spend(block, STAGE_LANES, step->op);
          first += STAGE_LANES) {
         size_t count = step->lanes - first < STAGE_LANES ? step->lanes - first : STAGE_LANES;
+        tt_fetch_some(&block->forecast, count);
         if (!compute_in_stages(block, step, first, count))
             compute_by_reference(block, step, first, first + count);
     }
@@ -267,6 +269,8 @@ void tt_plan_lanewise(TtPlanner *planner, const TtOp *op) {
         tt_plan_same_bytes(planner, op);
         return;
     }
+    if (tt_plan_repeated(planner, op))
+        return;
     Lanewise *plan = TT_PLAN_NEW(planner, Lanewise, 1);
     plan->op = tt_describe_lanewise(planner->launch, planner->options, op);
     TtValue *operands[MOST_OPERANDS];

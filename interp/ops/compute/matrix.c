@@ -182,7 +182,6 @@ static const TtStep *run_matrix(TtBlock *block, const TtStep *step) {
 // Returns the scratch space that is taken once the operand has its stage.
 static size_t plan_operand(const TtPlanner *planner, const TtOp *op, Matrix *plan, uint32_t which,
                            size_t taken) {
-    enum { CACHE_LINE = 64 };
     const TtType *type = op->operands[which]->type;
     TtElement working = plan->product.working;
     bool flushes = planner->options->variation.flushed_formats >> type->element & 1;
@@ -195,7 +194,7 @@ static size_t plan_operand(const TtPlanner *planner, const TtOp *op, Matrix *pla
         .stage = taken,
     };
     size_t bytes = plan->operands[which].as_is ? 0 : type->count * tt_format(working)->bytes;
-    return taken + (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    return taken + (bytes + TT_CACHE_LINE - 1) / TT_CACHE_LINE * TT_CACHE_LINE;
 }
 
 // Whether the accumulator is a value that the enclosing `for` carries for this op alone.

@@ -54,10 +54,12 @@ static void chain_by_reference(const TtProduct *product, void *c, const void *a,
     }
 }
 
+TT_WITH_FMA
 static void make_nans_canonical(float *lanes, size_t count) {
+    uint32_t *bits = (uint32_t *)lanes, nan = (uint32_t)tt_format(TT_F32)->nan;
+#pragma omp simd
     for (size_t i = 0; i < count; i++)
-        if (isnan(lanes[i]))
-            tt_element_set(TT_F32, lanes, i, tt_format(TT_F32)->nan);
+        bits[i] = (bits[i] & INT32_MAX) > UINT32_C(0x7F800000) ? nan : bits[i];
 }
 
 TT_WITH_FMA
@@ -87,7 +89,8 @@ static void chain_in_vectors(const TtProduct *product, uint8_t *c, const uint8_t
         if (!spend(product, rows * n * k / TERMS_FOR_A_UNIT_OF_WORK))
             return;
         (product->working == TT_F32 ? simd->matrix_f32 : simd->matrix_f64)(
-            c + i * n * size, a + i * k * size, b, acc + i * n * size, rows, n, k);
+            c + i * n * size, a + i * k * size, b, acc + i * n * size, rows, n, k,
+            &product->block->forecast);
     }
 }
 
@@ -108,21 +111,25 @@ static void chain(const TtProduct *product, void *c, const void *a, const void *
 
 static void on_tensor_cores(const TtProduct *product, float *c, const float *a, const float *b,
                             int32_t *a_exponents) {
-    size_t m = product->m, n = product->n, k = product->k, block = (size_t)product->core.block;
+    size_t m = product->m, n = product->n, k = product->k, depth = (size_t)product->core.block;
     int32_t *b_exponents = a_exponents + m * k;
-    tt_tensor_core_exponents(product->input, a_exponents, a, m * k);
-    tt_tensor_core_exponents(product->input, b_exponents, b, k * n);
-    for (size_t i = 0; i < m && spend(product, k * n); i++)
-        for (size_t first = 0; first < k; first += block)
-            tt_tensor_core_block(&product->core,
-                                 &(TtTensorBlock){.a = a + i * k + first,
-                                                  .b = b + first * n,
-                                                  .a_exponents = a_exponents + i * k + first,
-                                                  .b_exponents = b_exponents + first * n,
-                                                  .depth = k - first < block ? k - first : block,
-                                                  .columns = n,
-                                                  .stride = n,
-                                                  .accumulators = c + i * n});
+    bool moderate = tt_tensor_core_exponents(product->input, a_exponents, a, m * k);
+    moderate &= tt_tensor_core_exponents(product->input, b_exponents, b, k * n);
+    const TtSimd *simd = moderate ? product->simd : NULL;
+    for (size_t first = 0; first < k; first += depth) {
+        for (size_t i = 0; i < m && spend(product, depth * n); i++) {
+            TtTensorBlock block = {.a = a + i * k + first,
+                                   .b = b + first * n,
+                                   .a_exponents = a_exponents + i * k + first,
+                                   .b_exponents = b_exponents + first * n,
+                                   .depth = k - first < depth ? k - first : depth,
+                                   .columns = n,
+                                   .stride = n,
+                                   .accumulators = c + i * n};
+            tt_tensor_core_block(&product->core, &block,
+                                 simd ? simd->tensor_core_block(&product->core, &block) : 0);
+        }
+    }
     make_nans_canonical(c, m * n);
 }
 

@@ -8,6 +8,7 @@
 #include "interp/check/race.h"
 #include "interp/ops/memory/pointer.h"
 #include "interp/ops/memory/rows.h"
+#include "interp/ops/memory/transfer.h"
 #include "interp/ops/ops.h"
 
 bool tt_has_come_back(const TtBlock *block, TtPoison cause, uint64_t address) {
@@ -167,6 +168,7 @@ void tt_plan_memory(TtPlanner *planner, const TtOp *op) {
     plan->padding = slot_in_role(planner, op, TT_OPERAND_PADDING);
     plan->compare = slot_in_role(planner, op, TT_OPERAND_COMPARE);
     plan->token = slot_in_role(planner, op, TT_OPERAND_TOKEN);
+    plan->transfers = tt_plan_transfers(planner);
     plan->token_result = step->out[step->out_count - 1];
     if (op->result_count == 2) {
         plan->result = step->out[0];
@@ -179,6 +181,10 @@ void tt_plan_memory(TtPlanner *planner, const TtOp *op) {
         plan->value = slot_in_role(planner, op, TT_OPERAND_WRITTEN);
         plan->shape = tt_op_operand(op, TT_OPERAND_WRITTEN)->type;
         plan->effect = tt_op_is_store(op->kind) ? TT_WRITES : TT_UPDATES;
+    }
+    if (plan->effect == TT_UPDATES) {
+        planner->program->updates = true;
+        planner->program->reads_updates |= plan->result_is_used || plan->compare;
     }
     const TtValue *view = tt_op_operand(op, TT_OPERAND_VIEW);
     plan->element = view ? view->type->element : op->operands[0]->type->pointee;
@@ -274,12 +280,9 @@ bool tt_write_lanes(TtAccess *access, const TtSpan *span, const void *lanes,
                     const TtPoison *poison) {
     TtBlock *block = access->block;
     TtAllocation *allocation = span->allocation;
-    if (block->log) {
-        block->changes++;
-        tt_log_store(block, allocation, allocation->data + span->place / 2, lanes,
-                     span->count * access->plan->size);
-        return tt_running(block);
-    }
+    if (block->log)
+        return tt_log_store(block, allocation, allocation->data + span->place / 2, lanes,
+                            span->count * access->plan->size);
     if (access->doubt && !tt_give_poison(block, allocation))
         return false;
     allocation->written = true;

@@ -18,6 +18,7 @@ typedef struct {
     TtSlot **indices; // into the view
     TtSlot *mask, *padding, *value, *compare, *token;
     TtSlot *result, *token_result;
+    TtSlot *transfers; // see transfer.h
     bool result_is_used;
     const void *detail;
 } TtAccessPlan;

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "interp/block/log.h"
+
 TtLaneOp tt_describe_update(const TtOp *op, TtElement element) {
     // An exchange is a select, which with a false condition gives its last operand.
     static const TtOpKind kinds[] = {
@@ -33,12 +35,41 @@ static uint64_t lane_of(const TtAccess *access, const TtSlot *slot, size_t lane)
     return tt_element_get(access->plan->element, tt_at(access->block, slot), lane);
 }
 
+typedef struct {
+    const TtLaneOp *update;
+    uint8_t *element;
+    uint64_t operand;
+} LoggedUpdate;
+
+static uint64_t updated(const TtLaneOp *update, uint64_t old, uint64_t operand) {
+    TtPoisonKind ignored;
+    return update->kind == TT_OP_SELECT ? operand : tt_lane(update, old, operand, 0, &ignored);
+}
+
+static void apply_update(const TtInterpreter *run, const void *record) {
+    const LoggedUpdate *lane = record;
+    TtElement element = lane->update->to;
+    (void)run;
+    tt_element_set(element, lane->element, 0,
+                   updated(lane->update, tt_element_get(element, lane->element, 0), lane->operand));
+}
+
+static bool log_update(const TtAccess *access, const TtLaneOp *update, const TtSpan *span) {
+    LoggedUpdate *lane = tt_log_add(access->block, span->allocation, apply_update, sizeof *lane);
+    if (lane)
+        *lane = (LoggedUpdate){update, span->allocation->data + span->place / 2,
+                               lane_of(access, access->plan->value, span->lane)};
+    return lane != NULL;
+}
+
 static bool update_lane(TtAccess *access, const TtLaneOp *update, const TtSpan *span) {
     TtBlock *block = access->block;
     const TtAccessPlan *plan = access->plan;
     TtAllocation *allocation = span->allocation;
     if (!tt_block_spend_lane(block, access->step->op))
         return false;
+    if (block->log)
+        return log_update(access, update, span);
     if (block->follower.context &&
         !block->follower.before_update(block->follower.context, allocation, span->place,
                                        span->lane))
@@ -54,14 +85,12 @@ static bool update_lane(TtAccess *access, const TtLaneOp *update, const TtSpan *
         return false;
     if (!writes)
         return true;
-    TtPoisonKind ignored;
     bool replaces = update->kind == TT_OP_SELECT;
-    uint64_t operand = lane_of(access, plan->value, span->lane);
-    uint64_t updated = replaces ? operand : tt_lane(update, old, operand, 0, &ignored);
+    uint64_t bits = updated(update, old, lane_of(access, plan->value, span->lane));
     TtPoison cause = tt_poison_at(tt_poison_of(block, plan->value), span->lane);
     for (size_t byte = 0; allocation->poison && !replaces && byte < plan->size; byte++)
         cause = tt_graver(cause, allocation->poison[span->place / 2 + byte]);
-    return tt_write_lanes(access, span, &updated, &cause);
+    return tt_write_lanes(access, span, &bits, &cause);
 }
 
 bool tt_update_span(TtAccess *access, const TtLaneOp *update, const TtSpan *span) {
@@ -77,7 +106,7 @@ bool tt_update_span(TtAccess *access, const TtLaneOp *update, const TtSpan *span
 #define ADD_LANES(name, Type, finish)                                                              \
     static inline __attribute__((always_inline)) void name##_by(                                   \
         TtPointerLanes at, bool narrow, const uint8_t *mask, const Type operands[], Type olds[]) { \
-        for (size_t i = 0; i < at.count; i++) {                                                    \
+        _Pragma("GCC unroll 4") for (size_t i = 0; i < at.count; i++) {                            \
             if (mask && !mask[i])                                                                  \
                 continue;                                                                          \
             uint8_t *element =                                                                     \
@@ -103,24 +132,74 @@ ADD_LANES(add_i32, uint32_t, (void)0)
 ADD_LANES(add_i64, uint64_t, (void)0)
 ADD_LANES(add_f32, float, if (isnan(sum)) tt_element_set(TT_F32, element, 0, INT32_MAX))
 
+static void add_lanes(TtElement element, const TtPointerLanes *lanes, const void *operands,
+                      void *olds) {
+    if (element == TT_F32)
+        add_f32(lanes, operands, olds);
+    else if (element == TT_I32)
+        add_i32(lanes, operands, olds);
+    else
+        add_i64(lanes, operands, olds);
+}
+
+typedef struct {
+    TtElement element;
+    TtPointerLanes lanes; // its places and its mask are set when it is applied
+    uint64_t data[];      // the places, the operands, and any mask; each in whole words
+} LoggedSums;
+
+static size_t words_for(size_t bytes) {
+    return (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+}
+
+static size_t place_bytes(const TtPointerLanes *lanes) {
+    return lanes->count * (lanes->narrow ? sizeof(uint32_t) : sizeof(uint64_t));
+}
+
+static void apply_sums(const TtInterpreter *run, const void *record) {
+    const LoggedSums *sums = record;
+    TtPointerLanes lanes = sums->lanes;
+    const uint64_t *operands = sums->data + words_for(place_bytes(&lanes));
+    (void)run;
+    lanes.places = sums->data;
+    if (lanes.mask)
+        lanes.mask = (const uint8_t *)(operands + words_for(lanes.count * lanes.size));
+    add_lanes(sums->element, &lanes, operands, NULL);
+}
+
+static void log_sums(const TtPointerAccess *pointers, TtElement element, const void *operands) {
+    const TtPointerLanes *lanes = &pointers->lanes;
+    size_t places = words_for(place_bytes(lanes)), values = words_for(lanes->count * lanes->size);
+    size_t bytes = (places + values) * sizeof(uint64_t) + (lanes->mask ? lanes->count : 0);
+    LoggedSums *sums =
+        tt_log_add(pointers->access.block, pointers->access.home, apply_sums, sizeof *sums + bytes);
+    if (!sums)
+        return;
+    sums->element = element;
+    sums->lanes = *lanes;
+    memcpy(sums->data, lanes->places, place_bytes(lanes));
+    memcpy(sums->data + places, operands, lanes->count * lanes->size);
+    if (lanes->mask)
+        memcpy(sums->data + places + values, lanes->mask, lanes->count);
+}
+
 bool tt_add_quickly(const TtPointerAccess *pointers, const TtLaneOp *update) {
     const TtAccess *access = &pointers->access;
     TtBlock *block = access->block;
     const TtAllocation *home = access->home;
     bool adds = (update->kind == TT_OP_ADDI && access->plan->size >= sizeof(uint32_t)) ||
                 (update->kind == TT_OP_ADDF && update->to == TT_F32 && !update->flush_result);
+    const void *operands = tt_at(block, access->plan->value);
+    if (adds && home && block->log) {
+        log_sums(pointers, update->to, operands);
+        return true;
+    }
     if (!adds || !tt_access_is_plain(access) || block->follower.context ||
         (home->shadowed && tt_race_may_release(block, home)))
         return false;
     tt_fill_masked(pointers, NULL, TT_POISON_MASKED_ATOMIC);
-    const void *operands = tt_at(block, access->plan->value);
-    void *olds = access->plan->result_is_used ? tt_at(block, access->plan->result) : NULL;
-    if (update->to == TT_F32)
-        add_f32(&pointers->lanes, operands, olds);
-    else if (update->to == TT_I32)
-        add_i32(&pointers->lanes, operands, olds);
-    else
-        add_i64(&pointers->lanes, operands, olds);
+    add_lanes(update->to, &pointers->lanes, operands,
+              access->plan->result_is_used ? tt_at(block, access->plan->result) : NULL);
     tt_note_write(block, access->home);
     return true;
 }

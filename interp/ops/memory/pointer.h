@@ -34,7 +34,7 @@ void tt_fill_masked(const TtPointerAccess *pointers, const TtSlot *filler, TtPoi
 // A result is no better than the mask and the address that it was read by.
 void tt_poison_doubtful_lanes(const TtPointerAccess *pointers);
 
-// Atomic updates. Blocks that have any run one at a time, so these are plain reads and writes.
+// Atomic updates. One thread at a time makes them, so these are plain reads and writes.
 
 // How the op combines an element with its operand.
 TtLaneOp tt_describe_update(const TtOp *op, TtElement element);

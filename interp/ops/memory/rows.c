@@ -4,6 +4,7 @@
 
 #include "interp/block/copy.h"
 #include "interp/ops/memory/pointer.h"
+#include "interp/ops/memory/transfer.h"
 
 // ---- Taking an address apart ----
 
@@ -183,7 +184,6 @@ typedef struct {
     const TtAccessPlan *access;
     Address address;
     bool columns_adjoin; // as is known beforehand
-    TtSlot *previous;    // the address that it last began at
 } RowPlan;
 
 typedef struct {
@@ -374,26 +374,11 @@ static bool as_one_copy(const RowAccess *rows, TtCopy *copy) {
     return !stores || rows->column_step == 1;
 }
 
-static void copy_at_once(const RowAccess *rows, const TtCopy *copy) {
-    const TtAccess *access = &rows->pointers.access;
-    const TtAccessPlan *plan = access->plan;
-    TtBlock *block = access->block;
-    bool stores = plan->effect == TT_WRITES;
-    uint8_t *memory = access->home->data + (size_t)rows->starts[0] * plan->size;
-    uintptr_t *previous = tt_at(block, rows->plan->previous);
-    tt_copy_memory(block->run->simd, copy, plan->size, memory,
-                   tt_at(block, stores ? plan->value : plan->result), stores,
-                   *previous ? (ptrdiff_t)((uintptr_t)memory - *previous) : 0);
-    *previous = (uintptr_t)memory;
-    if (stores)
-        tt_note_write(block, access->home);
-}
-
 // Rows that lie far apart arrive sooner if they are all asked for at once.
 static bool fetch_span(TtAccess *access, const TtSpan *span) {
-    enum { CACHE_LINE = 64, MOST_BYTES = 512 };
+    enum { MOST_BYTES = 512 };
     size_t bytes = span->count * access->plan->size;
-    for (size_t at = 0; at < bytes && at < MOST_BYTES; at += CACHE_LINE)
+    for (size_t at = 0; at < bytes && at < MOST_BYTES; at += TT_CACHE_LINE)
         __builtin_prefetch(span->allocation->data + span->place / 2 + at);
     return true;
 }
@@ -402,6 +387,7 @@ static const TtStep *run_rows(TtBlock *block, const TtStep *step) {
     RowAccess rows;
     TtAccess *access = &rows.pointers.access;
     TtCopy copy;
+    tt_reclaim(block, step->out[0]); // for the other routes too
     if (!open_rows(&rows, block, step))
         return step->next;
     bool stores = access->plan->effect == TT_WRITES, at_once = as_one_copy(&rows, &copy);
@@ -410,7 +396,8 @@ static const TtStep *run_rows(TtBlock *block, const TtStep *step) {
     if ((stores && !tt_access_check_value(access)) || !tt_access_announce(access))
         return NULL;
     if (at_once) {
-        copy_at_once(&rows, &copy);
+        tt_transfer(access, &copy, access->home->data + (size_t)rows.starts[0] * access->plan->size,
+                    true);
     } else if (stores) {
         each_row_span(access, tt_write_span);
     } else {
@@ -430,7 +417,7 @@ TtStep *tt_plan_rows(TtPlanner *planner, const TtOp *op, TtSlots results,
         return NULL;
     RowPlan *rows = TT_PLAN_NEW(planner, RowPlan, 1);
     const TtOp *columns = address.column_term->op;
-    *rows = (RowPlan){plan, address, columns && columns->kind == TT_OP_IOTA, NULL};
+    *rows = (RowPlan){plan, address, columns && columns->kind == TT_OP_IOTA};
     TtSlot *in[FIRST_TERM + MOST_TERMS + TT_MAX_OPERAND_GROUPS] = {
         tt_plan_use(planner, address.base), tt_plan_use(planner, address.column_term)};
     uint32_t count = FIRST_TERM;
@@ -438,8 +425,6 @@ TtStep *tt_plan_rows(TtPlanner *planner, const TtOp *op, TtSlots results,
         in[count++] = tt_plan_use(planner, address.terms[i].value);
     for (uint32_t i = 1; i < op->operand_count; i++)
         in[count++] = tt_plan_use(planner, op->operands[i]);
-    rows->previous =
-        tt_plan_raw_slot(planner, 0, sizeof(uintptr_t)); // no step lists it, so it lasts
     tt_plan_scratch(planner, address.rows * sizeof(int64_t));
     TtStep *step = tt_plan_step(planner, op, run_rows, (TtSlots){in, count}, results);
     step->detail = rows;

@@ -6,6 +6,7 @@
 #include "interp/block/finding.h"
 #include "interp/ops/memory/access.h"
 #include "interp/ops/memory/pointer.h"
+#include "interp/ops/memory/transfer.h"
 #include "interp/ops/memory/view.h"
 
 // The box of a tile's lanes that lies inside a view's tensor. Its bounds are checked once, by its
@@ -17,7 +18,6 @@ typedef struct {
     TtElement sparse_element;     // of its indices
     ptrdiff_t steps[TT_MAX_RANK]; // between the tile's lanes
     uint64_t padding;             // its bits
-    TtSlot *previous;             // holds the host's address of the op's last tile
     const TtLaneOp *update;       // of an atomic
 } TtBoxPlan;
 
@@ -250,8 +250,9 @@ static bool can_copy(const TtBox *box) {
 }
 
 // Copies the box in one go. The bounds check has shown that no step or offset here is large.
-static void copy_box(const TtBox *box, void *lanes, bool stores) {
+static void copy_box(const TtBox *box) {
     const TtAccess *access = &box->access;
+    bool stores = access->plan->effect == TT_WRITES;
     TtCopy copy;
     uint64_t offset = 0;
     copy.rank = 0;
@@ -264,12 +265,7 @@ static void copy_box(const TtBox *box, void *lanes, bool stores) {
         offset += along->start * along->stride;
     }
     uint8_t *memory = access->home->data + (box->origin + offset * access->plan->halves) / 2;
-    // An op's next tile is likely to be as far from this one as this is from its last.
-    uintptr_t *previous = tt_at(access->block, box->plan->previous);
-    ptrdiff_t ahead = (ptrdiff_t)((uintptr_t)memory - *previous);
-    tt_copy_memory(access->block->run->simd, &copy, access->plan->size, memory, lanes, stores,
-                   *previous ? ahead : 0);
-    *previous = (uintptr_t)memory;
+    tt_transfer(access, &copy, memory, box->is_whole);
 }
 
 // Poisons the lanes of the result whose `index`th row along the axis, and `count` - 1 more, it is.
@@ -313,14 +309,15 @@ static void poison_result(const TtBox *box) {
 
 static const TtStep *run_load(TtBlock *block, const TtStep *step) {
     const TtAccessPlan *plan = step->detail;
-    void *lanes = tt_at(block, plan->result);
+    tt_reclaim(block, plan->result);
     TtBox box;
     if (!open_box(&box, block, step) || !tt_access_announce(&box.access))
         return NULL;
     if (!box.is_whole)
-        tt_fill(block->run->simd, lanes, box.plan->padding, plan->size, step->lanes);
+        tt_fill(block->run->simd, tt_at(block, plan->result), box.plan->padding, plan->size,
+                step->lanes);
     if (can_copy(&box))
-        copy_box(&box, lanes, false);
+        copy_box(&box);
     else
         box.access.each_span(&box.access, tt_read_span);
     tt_finish_load(&box.access);
@@ -334,12 +331,10 @@ static const TtStep *run_store(TtBlock *block, const TtStep *step) {
     if (!open_box(&box, block, step) || !tt_access_check_value(access) ||
         !tt_access_announce(access))
         return NULL;
-    if (can_copy(&box)) {
-        copy_box(&box, tt_at(block, access->plan->value), true);
-        tt_note_write(block, access->home);
-    } else {
+    if (can_copy(&box))
+        copy_box(&box);
+    else
         access->each_span(access, tt_write_span);
-    }
     return tt_go_on(block, step->next);
 }
 
@@ -372,8 +367,6 @@ void tt_plan_view_access(TtPlanner *planner, TtStep *step, TtAccessPlan *plan) {
     TtOperands indices = tt_op_operands(op, TT_OPERAND_INDICES);
     TtBoxPlan *box = TT_PLAN_NEW(planner, TtBoxPlan, 1);
     box->view = view;
-    box->previous =
-        tt_plan_raw_slot(planner, 0, sizeof(uintptr_t)); // no step lists it, so it lasts
     box->sparse_axis = view->kind == TT_GATHER_SCATTER_VIEW ? (int)view->sparse_dim : -1;
     box->sparse_element = indices.values[view->sparse_dim]->type->element;
     box->padding = padding_bits(view);
