@@ -1,5 +1,5 @@
 # NOT YET RUN. This passes actionlint, but no runner has executed it, and tiletest has never run on
-# a Mac. After its first success, remove this note and update the table in docs/backends.md.
+# a Mac. After its first success, remove this note and update what the manual says has run.
 name: Metal (not yet run)
 
 on:
