@@ -188,8 +188,9 @@ START_TEST(a_fork_neither_uses_nor_stops_its_parents_worker) {
 
 START_TEST(a_fork_during_a_probe_does_not_wait_for_it) {
     setenv("MOCK_FAIL", "cuInit=hang", 1);
+    int count = 1;
     pthread_t thread;
-    ck_assert_int_eq(pthread_create(&thread, NULL, pass_many, &(int){1}), 0);
+    ck_assert_int_eq(pthread_create(&thread, NULL, pass_many, &count), 0);
     await_call("hanging");
     pid_t child = fork();
     if (child == 0) {
