@@ -31,7 +31,7 @@ typedef struct {
     Rank rank;
     TtClContext context;
     TtClQueue queue;
-    // These three are one launch's.
+    TtText built; // the flags and the source of `kernel`, which the next launch may have too
     TtClProgram program;
     TtClKernel kernel;
     TtClBuffer buffer;
@@ -159,7 +159,8 @@ static bool probe(TtWorker *worker) {
         !(device_number(&cl, cl.device, TT_CL_DEVICE_SINGLE_FP_CONFIG) &
           TT_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
     found->is_second_route = cl.rank == GPU_WITH_OWN_BACKEND;
-    found->limits.fragile_barriers = strstr(version, "PoCL") != NULL;
+    // On a GPU, PoCL leaves barriers to the hardware.
+    found->limits.fragile_barriers = cl.rank == NOT_A_GPU && strstr(version, "PoCL");
     FACTS(found)->reports_faults = strstr(name, "Oclgrind") != NULL;
     return true;
 }
@@ -257,22 +258,39 @@ static bool open_context(OpenCl *cl) {
            CREATE(cl, queue, clCreateCommandQueue, (cl->context, cl->device, 0, &cl->status));
 }
 
+static void release_kernel(OpenCl *cl) {
+    if (cl->kernel)
+        cl->api.clReleaseKernel(cl->kernel);
+    if (cl->program)
+        cl->api.clReleaseProgram(cl->program);
+    cl->kernel = NULL;
+    cl->program = NULL;
+    tt_text_free(&cl->built);
+}
+
 static void release_context(void *state) {
-    const OpenCl *cl = state;
+    OpenCl *cl = state;
+    release_kernel(cl);
     if (cl->queue)
         cl->api.clReleaseCommandQueue(cl->queue);
     if (cl->context)
         cl->api.clReleaseContext(cl->context);
 }
 
-static void release_launch(OpenCl *cl) {
-    bool *is_spent = &cl->worker->is_spent;
-    *is_spent |= cl->buffer && cl->api.clReleaseMemObject(cl->buffer) != TT_CL_SUCCESS;
-    *is_spent |= cl->kernel && cl->api.clReleaseKernel(cl->kernel) != TT_CL_SUCCESS;
-    *is_spent |= cl->program && cl->api.clReleaseProgram(cl->program) != TT_CL_SUCCESS;
-    cl->buffer = NULL;
-    cl->kernel = NULL;
-    cl->program = NULL;
+// Even from a driver's cache, a build takes far longer than a small launch. An OpenCL 1.2 program
+// has no variables that one launch could leave to the next.
+static bool find_kernel(OpenCl *cl) {
+    const TtWorker *worker = cl->worker;
+    TtText wanted = {0};
+    tt_text_printf(&wanted, "%s\n%s", worker->job.flags, tt_text_string(&worker->program));
+    if (wanted.failed || strcmp(wanted.data, tt_text_string(&cl->built)) == 0) {
+        bool ok = !wanted.failed || tt_fail_memory(worker->error);
+        tt_text_free(&wanted);
+        return ok;
+    }
+    release_kernel(cl);
+    cl->built = wanted;
+    return compile(cl);
 }
 
 static bool compile_or_run(TtWorker *worker) {
@@ -280,9 +298,10 @@ static bool compile_or_run(TtWorker *worker) {
     if (!cl)
         return false;
     cl->worker = worker;
-    bool ok = (cl->context || open_context(cl)) && compile(cl) &&
+    bool ok = (cl->context || open_context(cl)) && find_kernel(cl) &&
               (worker->job.task != TT_TASK_RUN || (upload(cl) && run_batches(cl)));
-    release_launch(cl);
+    worker->is_spent = cl->buffer && cl->api.clReleaseMemObject(cl->buffer) != TT_CL_SUCCESS;
+    cl->buffer = NULL;
     return ok;
 }
 

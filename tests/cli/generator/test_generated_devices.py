@@ -83,18 +83,25 @@ def test_opencl_divides_in_integers_where_the_device_may_be_off(tiletest, tmp_pa
     assert (kernel.count("tt_exact_divide("), kernel.count("tt_exact_sqrt(")) == (2, 1)
 
 
-# The real library, but it notes each context, and a process crashes in its third launch.
+# The real library, but it notes each context and build, and a process crashes in its third launch.
 COUNTING_SHIM = """
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
-void *clCreateContext(void *a, unsigned count, void *b, void *c, void *d, int *status) {
-    FILE *log = fopen("contexts", "a");
-    fputc('+', log);
+static void note(const char *word) {
+    FILE *log = fopen("calls", "a");
+    fprintf(log, "%s ", word);
     fclose(log);
+}
+void *clCreateContext(void *a, unsigned count, void *b, void *c, void *d, int *status) {
+    note("context");
     return REAL(clCreateContext)(a, count, b, c, d, status);
+}
+int clBuildProgram(void *program, unsigned count, void *a, void *b, void *c, void *d) {
+    note("build");
+    return REAL(clBuildProgram)(program, count, a, b, c, d);
 }
 int clFinish(void *queue) {
     static int launches;
@@ -103,7 +110,7 @@ int clFinish(void *queue) {
 """
 
 
-def test_opencl_keeps_its_context_until_a_crash(tiletest, tmp_path):
+def test_opencl_keeps_its_context_and_kernel_until_a_crash(tiletest, tmp_path):
     env = wrap_opencl(tmp_path, COUNTING_SHIM)
     case = lanewise(tmp_path, "edges[256]", "edges[256]", ["addf %a, %b"])
     run_on(tiletest, "opencl", case)
@@ -111,7 +118,7 @@ def test_opencl_keeps_its_context_until_a_crash(tiletest, tmp_path):
     case.write_text(f"{header * 5}cuda_tile.module{text}")
     output = tiletest(case, "--backend=opencl", env=env, cwd=tmp_path, status=1).output
     assert [verdict == "failed" for verdict in verdicts(output)] == [0, 0, 1, 0, 0]
-    assert (tmp_path / "contexts").read_text() == "++"
+    assert (tmp_path / "calls").read_text().split() == ["context", "build"] * 2
 
 
 @pytest.mark.parametrize("backend", EXECUTORS)
