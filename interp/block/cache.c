@@ -5,14 +5,14 @@
 
 typedef struct {
     const uint8_t *memory; // NULL if the entry is free
-    uint8_t *tile;         // NULL until it is asked for again, so tiles read once cost no room
+    uint8_t *tile; // may be NULL: until hits are common, a tile is kept only at its second load
 } CachedTile;
 
 struct TtTileCache {
     TtTileCache *next;
     TtCopy copy;
     uint8_t *tiles;
-    size_t tile_bytes, capacity, count, filled;
+    size_t tile_bytes, capacity, count, filled, hits;
     // Of the tiles that found it full since the last hit: how many, and one of them.
     size_t refusals;
     const uint8_t *refused;
@@ -73,7 +73,7 @@ void tt_tile_caches_free(TtBlock *block) {
 static void refuse(TtTileCache *cache, const uint8_t *memory) {
     if (cache->refusals > 0 && cache->refused == memory) {
         memset(cache->entries, 0, entry_count(cache) * sizeof(CachedTile));
-        cache->count = cache->filled = cache->refusals = 0;
+        cache->hits = cache->count = cache->filled = cache->refusals = 0;
         return;
     }
     cache->refusals++;
@@ -100,11 +100,12 @@ void *tt_tile_cache_find(TtTileCache *cache, const TtCopy *copy, const uint8_t *
     }
     if (!entry->memory) {
         entry->memory = memory;
-        cache->count++;
-        return NULL;
+        if (cache->hits <= ++cache->count)
+            return NULL;
     }
     cache->refusals = 0;
     *is_filled = entry->tile != NULL;
+    cache->hits += *is_filled;
     if (!cache->tiles)
         cache->tiles = tt_alloc_array(cache->capacity * cache->tile_bytes);
     if (!entry->tile && cache->tiles)

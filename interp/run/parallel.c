@@ -8,12 +8,12 @@
 #include <omp.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
+#include <time.h>
 
 #include "interp/block/log.h"
 #include "interp/run/run.h"
 
-enum { WORK_IN_A_BATCH = 1 << 20, BATCHES_FOR_A_THREAD = 16, BATCHES_IN_A_ROUND = 1 << 16 };
+enum { WORK_IN_A_BATCH = 1 << 18, BATCHES_FOR_A_THREAD = 16, MOST_HELD_BATCHES = 3 };
 
 // In a virtual machine Linux often starts a thread on its parent's core, and leaves it there for
 // longer than a launch takes. The thread is moved once, not pinned, since other programs run too.
@@ -43,20 +43,60 @@ static void leave_core(int core) {
 #endif
 
 typedef struct {
-    TtInterpreter *run;
-    int leaders_core;
-    uint64_t batch_size;
-    _Atomic uint64_t done; // blocks whose writes have been made
+    _Atomic uint64_t taken; // blocks that some thread has
+    _Atomic uint64_t done;  // blocks whose writes have been made
     atomic_bool given_up;
+    int leaders_core;
+    TtInterpreter *run;
+    uint64_t batch_size;
 } Team;
+
+typedef struct {
+    uint64_t first, end;
+    bool is_held, is_clean;
+    TtWriteLog log;
+} Batch;
+
+// A thread holds on to batches whose turn has not come, and goes on with another.
+typedef struct {
+    Team *team;
+    TtBlock *block;
+    Batch batches[MOST_HELD_BATCHES];
+    size_t held;
+} TeamMember;
+
+static void apply_log(Team *team, Batch *batch) {
+    tt_log_apply(team->run, &batch->log);
+    atomic_thread_fence(memory_order_seq_cst); // for what was streamed
+}
+
+static void commit_batches(TeamMember *member) {
+    Team *team = member->team;
+    for (size_t i = 0; i < MOST_HELD_BATCHES; i++) {
+        Batch *batch = &member->batches[i];
+        if (!batch->is_held || atomic_load(&team->done) != batch->first)
+            continue;
+        if (batch->is_clean) {
+            apply_log(team, batch);
+            atomic_store(&team->done, batch->end);
+        } else {
+            atomic_store(&team->given_up, true);
+        }
+        batch->is_held = false;
+        member->held--;
+    }
+}
 
 // Once every earlier batch is done, a batch needs no log. If it is then thrown away, the serial
 // schedule makes the same stores again, which would not do for atomics.
-static bool run_batch(Team *team, TtBlock *block, TtWriteLog *log, uint64_t first, uint64_t end) {
-    block->log = log;
-    for (uint64_t turn = first; turn < end; turn++) {
-        if (block->log && !block->program->updates && atomic_load(&team->done) == first) {
-            tt_log_apply(team->run, log);
+static bool run_batch(TeamMember *member, Batch *batch) {
+    TtBlock *block = member->block;
+    block->log = &batch->log;
+    for (uint64_t turn = batch->first; turn < batch->end; turn++) {
+        commit_batches(member);
+        if (block->log && !block->program->updates &&
+            atomic_load(&member->team->done) == batch->first) {
+            apply_log(member->team, batch);
             block->log = NULL;
         }
         tt_block_start(block, turn);
@@ -68,39 +108,66 @@ static bool run_batch(Team *team, TtBlock *block, TtWriteLog *log, uint64_t firs
     return true;
 }
 
+// Returns false if there was none left, or it met something.
+static bool take_batch(TeamMember *member) {
+    Team *team = member->team;
+    uint64_t first = atomic_fetch_add(&team->taken, team->batch_size);
+    if (first >= team->run->block_count)
+        return false;
+    uint64_t left = team->run->block_count - first;
+    Batch *batch = member->batches;
+    while (batch->is_held)
+        batch++;
+    batch->first = first;
+    batch->end = first + (left < team->batch_size ? left : team->batch_size);
+    batch->is_clean = run_batch(member, batch);
+    batch->is_held = true;
+    member->held++;
+    return batch->is_clean;
+}
+
+// The batch in front may take long, or its thread may need this core.
+static void wait_for_others(unsigned waits) {
+    enum { SHORT_WAITS = 256, NAP_NANOSECONDS = 50000 };
+    if (waits < SHORT_WAITS)
+        sched_yield();
+    else
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+}
+
+static void work(TeamMember *member) {
+    bool wants_more = true;
+    for (unsigned waits = 0; !atomic_load(&member->team->given_up); commit_batches(member)) {
+        if (wants_more && member->held < MOST_HELD_BATCHES) {
+            wants_more = take_batch(member);
+            waits = 0;
+        } else if (member->held > 0) {
+            wait_for_others(waits++);
+        } else {
+            return;
+        }
+    }
+}
+
 // Every thread of the team runs this.
-static void share_batches(Team *team, uint64_t first, uint64_t batches) {
-    TtInterpreter *run = team->run;
+static void join_team(Team *team) {
     if (omp_get_thread_num() > 0)
         leave_core(team->leaders_core);
     fenv_t callers;
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);
     TtError ignored;
-    TtWriteLog log = {0};
-    TtBlock *block = tt_block_new(run, &run->program, &ignored);
-    if (block) {
-        block->speculative = true;
-        block->given_up = &team->given_up;
-    }
-#pragma omp for ordered schedule(dynamic)
-    for (uint64_t batch = 0; batch < batches; batch++) {
-        uint64_t start = first + batch * team->batch_size, left = run->block_count - start;
-        uint64_t end = start + (left < team->batch_size ? left : team->batch_size);
-        bool clean =
-            block && !atomic_load(&team->given_up) && run_batch(team, block, &log, start, end);
-#pragma omp ordered
-        if (clean && !atomic_load(&team->given_up)) {
-            tt_log_apply(run, &log);
-            atomic_thread_fence(memory_order_seq_cst); // for what was streamed
-            team->done = end;
-        } else {
-            atomic_store(&team->given_up, true);
-        }
+    TeamMember member = {.team = team,
+                         .block = tt_block_new(team->run, &team->run->program, &ignored)};
+    if (member.block) {
+        member.block->speculative = true;
+        member.block->given_up = &team->given_up;
+        work(&member);
     }
     atomic_thread_fence(memory_order_seq_cst);
-    tt_block_free(block);
-    free(log.data);
+    tt_block_free(member.block);
+    for (size_t i = 0; i < MOST_HELD_BATCHES; i++)
+        free(member.batches[i].log.data);
     fesetenv(&callers);
 }
 
@@ -114,15 +181,13 @@ uint64_t tt_run_side_by_side(TtInterpreter *run) {
     // The work leaves out how often loops repeat, so a small grid is cut finer than it suggests.
     uint64_t by_work = WORK_IN_A_BATCH / (uint64_t)run->program.work;
     uint64_t by_share = run->block_count / (uint64_t)options->threads / BATCHES_FOR_A_THREAD;
-    Team team = {.run = run,
-                 .leaders_core = current_core(),
-                 .batch_size = 1 + (by_work < by_share ? by_work : by_share)};
-    while (team.done < run->block_count && !atomic_load(&team.given_up)) {
-        uint64_t first = team.done, batches = (run->block_count - first - 1) / team.batch_size + 1;
-        batches = batches < BATCHES_IN_A_ROUND ? batches : BATCHES_IN_A_ROUND;
+    // As a power of two, it tends to give a thread the same tiles in each row of the grid.
+    uint64_t batch_size = UINT64_C(1)
+                          << (63 - __builtin_clzll(1 | (by_work < by_share ? by_work : by_share)));
+    Team team = {.run = run, .leaders_core = current_core(), .batch_size = batch_size};
+    uint64_t batches = (run->block_count - 1) / batch_size + 1;
 #pragma omp parallel num_threads(batches < (uint64_t)options->threads ? (int)batches               \
                                                                       : options->threads)
-        share_batches(&team, first, batches);
-    }
-    return team.done;
+    join_team(&team);
+    return atomic_load(&team.done);
 }

@@ -8,7 +8,8 @@
 enum { SMALLEST_CACHED_TILE = 1024, SMALLEST_STREAM = 256, SMALLEST_STREAMED_BUFFER = 8 << 20 };
 
 typedef struct {
-    uintptr_t previous; // the host's address of the op's last tile
+    uintptr_t previous;         // the host's address of the op's last tile
+    ptrdiff_t step, usual_step; // between its tiles: the last, and the last that came twice running
     TtTileCache *cache;
 } Transfers;
 
@@ -78,13 +79,15 @@ static void copy_lanes(const TtAccess *access, const TtCopy *copy, uint8_t *memo
 }
 
 void tt_transfer(const TtAccess *access, const TtCopy *copy, uint8_t *memory, bool is_whole) {
-    // An op's next tile is likely to be as far from this one as this is from its last.
     Transfers *transfers = tt_at(access->block, access->plan->transfers);
-    ptrdiff_t ahead =
-        transfers->previous ? (ptrdiff_t)((uintptr_t)memory - transfers->previous) : 0;
+    ptrdiff_t step = (ptrdiff_t)((uintptr_t)memory - transfers->previous);
+    if (step == transfers->step)
+        transfers->usual_step = step;
+    transfers->step = step;
     bool stores = access->plan->effect == TT_WRITES;
-    if (stores || !is_whole || !may_borrow(access) || !borrow(access, copy, memory, ahead))
-        copy_lanes(access, copy, memory, ahead);
+    if (stores || !is_whole || !may_borrow(access) ||
+        !borrow(access, copy, memory, transfers->usual_step))
+        copy_lanes(access, copy, memory, transfers->usual_step);
     transfers->previous = (uintptr_t)memory;
     if (stores)
         tt_note_write(access->block, access->home);
