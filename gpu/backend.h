@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "gpu/generate/generate.h"
+#include "gpu/source/source.h"
 #include "ir/core/launch.h"
 #include "ir/device/profile.h"
 
@@ -28,6 +29,7 @@ typedef struct {
     // process, so it has none, and each run has a new worker.
     enum { TT_DRIVER_NONE, TT_DRIVER_CUDA, TT_DRIVER_METAL, TT_DRIVER_OPENCL } driver;
     bool records_gputrace;
+    unsigned sources; // the set of 1 << TtDialect in which it runs hand-written kernels
 
     // In the caller's process. `prepare` leaves in the exchange a program that `run` can load.
     // `execute` packs the launch, has a worker run it, and reads the results back.
@@ -71,7 +73,8 @@ typedef struct {
     // --dump DIR writes, and --override DIR reads, FOLDER/BACKEND/ENTRY.EXTENSION. With several
     // launches, give each a folder of its own. A back end with no file there runs as usual.
     const char *dump_folder, *override_folder;
-    const char *gputrace; // --gputrace FILE: `metal` records a trace for Xcode
+    const char *gputrace;         // --gputrace FILE: `metal` records a trace for Xcode
+    const TtKernelSource *source; // runs in place of the module, or is NULL
     // The rest is for `cuda`, `cuda-c` and `triton`.
     const char *gpu_name; // --gpu-name sm_90: by default the device's, or sm_100 without one
     enum { TT_OPT_DEFAULT, TT_OPT_0, TT_OPT_1, TT_OPT_2, TT_OPT_3 } opt_level; // --opt-level N
@@ -113,6 +116,10 @@ bool tt_backend_probe(const TtBackend *kind, const TtBackendOptions *options, Tt
 // of GPU that is there, ready or broken, and the two emulations if there is none.
 bool tt_backend_defaults(const TtBackendOptions *options, TtBackendInfo chosen[TT_BACKEND_COUNT],
                          size_t *count, TtError *error);
+
+// Probes for what runs a hand-written kernel by default: the GPU, or without one, its emulation.
+bool tt_backend_for_source(TtDialect dialect, const TtBackendOptions *options, TtBackendInfo *info,
+                           TtError *error);
 
 // Whether tt_backend_run gets any further than to repeat the probe's problem.
 static inline bool tt_backend_is_usable(const TtBackendInfo *info,
@@ -164,15 +171,22 @@ typedef struct {
     // there was none. It is a divergence unless the interpreter found the same; the buffers may
     // then hold a part of the results, or none. The fields on asserts and stray writes only add
     // detail.
-    char fault[400];
+    char fault[1024];
     const TtOp *fault_op;   // or NULL
     TtPrintLog prints;      // in no order of blocks; `cuda` has only text, which may interleave
     bool prints_overflowed; // the device had no room for them all, or repeats them
+    bool prints_unknown;    // a hand-written kernel need not print as its module does
     bool assert_failed;
     const TtOp *assert_op;    // NULL if the device does not say
     uint32_t assert_block[3]; // with `assert_op`
     TtStrayWrite *stray_writes;
     size_t stray_write_count;
+
+    // If an emulation's threads gave other results in another order: those, and what is known of
+    // why.
+    TtLaunch reordered;
+    TtText ordering;
+    bool is_race; // so the kernel is at fault, even if both results are close enough
 
     bool cached;        // the compiled kernel came from the cache
     bool overridden;    // a file from `override_folder` ran

@@ -143,6 +143,12 @@ void tiletest_launch_link(TiletestLaunch *launch, size_t holder, size_t position
                           int64_t offset);
 #define TILETEST_NO_BUFFER ((size_t)-1)
 
+// Gives the launch a hand-written kernel with blocks of x by y by z threads. With --diff, that is
+// what runs, on its GPU or else on the emulation. `name` stands for its file, and ends in .metal or
+// .cu. `kernel` is as for --kernel, or NULL. A mistake is kept, as one in the arguments is.
+void tiletest_launch_set_source(TiletestLaunch *launch, const char *name, const char *text,
+                                const char *kernel, uint32_t x, uint32_t y, uint32_t z);
+
 // Interprets the launch in place. With --diff, --against or --with, it then judges those, which
 // start from a copy of the inputs.
 TiletestReport *tiletest_launch_run(TiletestLaunch *launch, TiletestSession *session);

@@ -2,10 +2,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "gpu/backends/backends.h"
+#include "gpu/backends/source.h"
 #include "gpu/emulate/emulate.h"
 
 static bool prepare(TtDeviceRun *run, TtDialect dialect) {
+    if (run->options->source)
+        return tt_emulated_source_prepare(run);
     if (!tt_generated_write(run, dialect))
         return false;
     for (const char *const *flag = tt_emulation_flags(run->launch); *flag; flag++)
@@ -22,6 +24,10 @@ static bool prepare_cuda(TtDeviceRun *run) {
 
 static bool prepare_metal(TtDeviceRun *run) {
     return prepare(run, TT_DIALECT_METAL);
+}
+
+static bool execute(TtDeviceRun *run) {
+    return run->options->source ? tt_emulated_source_execute(run) : tt_generated_execute(run);
 }
 
 static bool probe(TtWorker *worker) {
@@ -41,6 +47,8 @@ static bool probe(TtWorker *worker) {
 }
 
 static bool compile(TtWorker *worker) {
+    if (worker->job.has_source)
+        return tt_emulated_source_compile(worker);
     TtText said = {0};
     bool ok = tt_tool_compile(worker, "kernel.cpp", &said);
     tt_text_free(&said);
@@ -48,6 +56,8 @@ static bool compile(TtWorker *worker) {
 }
 
 static bool emulate(TtWorker *worker) {
+    if (worker->job.has_source)
+        return tt_emulated_source_run(worker);
     TtText library = {0};
     bool ok = tt_job_path(&library, worker->folder, TT_PROGRAM_FILE, worker->error);
     if (ok) {
@@ -65,8 +75,9 @@ const TtBackend tt_backend_cuda_emu = {
     .name = "cuda-emu",
     .route = "the source of cuda-c, on the CPU",
     .profile = &tt_profile_cuda_c,
+    .sources = 1 << TT_DIALECT_CUDA,
     .prepare = prepare_cuda,
-    .execute = tt_generated_execute,
+    .execute = execute,
     .probe = probe,
     .compile = compile,
     .run = emulate,
@@ -76,8 +87,9 @@ const TtBackend tt_backend_metal_emu = {
     .name = "metal-emu",
     .route = "the source of metal, on the CPU",
     .profile = &tt_profile_metal,
+    .sources = 1 << TT_DIALECT_METAL,
     .prepare = prepare_metal,
-    .execute = tt_generated_execute,
+    .execute = execute,
     .probe = probe,
     .compile = compile,
     .run = emulate,

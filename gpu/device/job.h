@@ -46,6 +46,7 @@ typedef struct {
     unsigned device;
     bool stop_without_device; // a probe need not go on to look for a compiler
     bool prints;
+    bool has_source; // the program is a hand-written kernel: see gpu/backends/source.h
     uint64_t seed;
     double run_seconds;     // for the kernel alone; then the worker exits with TT_EXIT_TIMED_OUT
     TtDispatch dispatch;    // of generated code

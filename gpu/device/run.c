@@ -280,5 +280,7 @@ void tt_outcome_free(TtOutcome *outcome) {
     tt_text_free(&outcome->explanation);
     tt_print_log_free(&outcome->prints);
     free(outcome->stray_writes);
+    tt_launch_free_copy(&outcome->reordered);
+    tt_text_free(&outcome->ordering);
     *outcome = (TtOutcome){0};
 }

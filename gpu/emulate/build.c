@@ -59,7 +59,7 @@ static double work_in(const TtRegion *region) {
     return work;
 }
 
-static bool looks_long(const TtLaunch *launch) {
+bool tt_emulation_looks_long(const TtLaunch *launch) {
     double blocks = (double)launch->grid[0] * launch->grid[1] * launch->grid[2], bytes = 0;
     for (size_t i = 0; i < launch->buffer_count; i++)
         bytes += (double)launch->buffers[i].bytes;
@@ -84,7 +84,7 @@ const char *const *tt_emulation_flags(const TtLaunch *launch) {
         "-fno-asynchronous-unwind-tables",
         NULL,
     };
-    if (!looks_long(launch))
+    if (!tt_emulation_looks_long(launch))
         return flags + 2;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("fma"))

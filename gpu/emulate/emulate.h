@@ -12,6 +12,7 @@
 // `source` is a kernel's text, generated or edited, in the Metal or the CUDA dialect.
 void tt_emulation_unit(TtText *out, TtDialect dialect, const char *source, size_t length);
 
+bool tt_emulation_looks_long(const TtLaunch *launch);
 // Ends with NULL. A launch that looks long is optimised.
 const char *const *tt_emulation_flags(const TtLaunch *launch);
 

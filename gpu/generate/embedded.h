@@ -14,4 +14,10 @@ extern const char tt_embedded_integers_inc[], tt_embedded_floats_inc[], tt_embed
 extern const char tt_embedded_thread_h[], tt_embedded_common_hpp[];
 extern const char tt_embedded_metal_hpp[], tt_embedded_cuda_hpp[];
 
+// gpu/emulate/library
+extern const char tt_embedded_host_h[], tt_embedded_runtime_hpp[], tt_embedded_numbers_hpp[];
+extern const char tt_embedded_metal_types_hpp[], tt_embedded_cuda_types_hpp[];
+extern const char tt_embedded_metal_maths_hpp[], tt_embedded_cuda_maths_hpp[];
+extern const char tt_embedded_metal_groups_hpp[], tt_embedded_cuda_groups_hpp[];
+
 #endif

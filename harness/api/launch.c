@@ -10,6 +10,7 @@
 #include "harness/report/records.h"
 #include "harness/run/run.h"
 #include "ir/base/clock.h"
+#include "ir/base/file.h"
 #include "ir/load.h"
 
 // ---- Modules ----
@@ -87,6 +88,7 @@ struct TiletestLaunch {
     size_t *positions; // of the links, for the buffers to point into
     size_t position_capacity;
     const char *given_name, *given_executor; // of the results that it judges
+    TtKernelSource source;                   // its path is NULL if it has none
     const TtModule *marked;                  // or NULL
     TtError mistake;                         // the first
     TtArena arena;
@@ -454,6 +456,7 @@ static TiletestReport *run(TiletestLaunch *launch, const TtConfig *config, bool 
         .launch = &launch->launch,
         .references = references,
         .marked = launch->marked,
+        .source = launch->source.path ? &launch->source : NULL,
         .path = launch->launch.module->source.path,
     };
     TtError error;
@@ -512,6 +515,24 @@ int tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double
     return in_time;
 }
 
+void tiletest_launch_set_source(TiletestLaunch *launch, const char *name, const char *text,
+                                const char *kernel, uint32_t x, uint32_t y, uint32_t z) {
+    if (!is_sound(launch))
+        return;
+    if (!name || !text) {
+        tt_fail(&launch->mistake, TT_BAD_INPUT, "a source needs a name and a text");
+        return;
+    }
+    TtArena *arena = &launch->arena;
+    TtKernelSource source = {
+        tt_arena_string(arena, name, strlen(name)), tt_arena_string(arena, text, strlen(text)),
+        kernel ? tt_arena_string(arena, kernel, strlen(kernel)) : NULL, .threads = {x, y, z}};
+    if (!source.path || !source.text || (kernel && !source.kernel))
+        tt_fail_memory(&launch->mistake);
+    else if (tt_source_check(&source, &launch->mistake))
+        launch->source = source;
+}
+
 void tiletest_launch_set_markers(TiletestLaunch *launch, const TiletestModule *module) {
     launch->marked = module->ir;
 }
@@ -557,6 +578,25 @@ static bool check_case_files(const TiletestLaunch *launch, const char *folder, T
     return tt_files_check(&files, error);
 }
 
+// A case cannot name a source, since opening one must not run native code. So its comment does.
+static bool save_source(const TtKernelSource *source, const char *folder, TtText *comment,
+                        TtError *error) {
+    const char *name = tt_source_dialect(source) == TT_DIALECT_METAL ? "kernel.metal" : "kernel.cu";
+    tt_text_printf(comment, "%sTo judge its source, run it with --source %s --threads %u,%u,%u",
+                   comment->length ? "\n" : "", name, source->threads[0], source->threads[1],
+                   source->threads[2]);
+    if (source->kernel) {
+        tt_words_write(comment, "--kernel");
+        tt_words_write(comment, source->kernel);
+    }
+    TtText path = {0};
+    bool ok = (tt_path_join(&path, folder, "%s", name) || tt_fail_memory(error)) &&
+              tt_folder_create(folder, error) &&
+              tt_file_write(path.data, source->text, strlen(source->text), error);
+    tt_text_free(&path);
+    return ok;
+}
+
 TiletestReport *tiletest_launch_save(TiletestLaunch *launch, const TiletestSession *session,
                                      const char *folder, const char *comment) {
     TtError error;
@@ -568,12 +608,17 @@ TiletestReport *tiletest_launch_save(TiletestLaunch *launch, const TiletestSessi
     kept.origin[TT_OPTION_vector_path] = TT_UNSET;
     TtText words = {0};
     tt_options_write(&words, &kept, TT_TRAIT_IN_FILE, TT_TRAIT_NOT_REPEATED, NULL);
-    TtCaseNotes notes = {.comment = comment,
+    TtText heading = {0};
+    if (comment)
+        tt_text_puts(&heading, comment);
+    bool ok = !launch->source.path || save_source(&launch->source, folder, &heading, &error);
+    TtCaseNotes notes = {.comment = heading.data,
                          .options = words.data,
                          .parameter_names = launch->names,
                          .marked = launch->marked};
-    bool ok = words.failed ? tt_fail_memory(&error)
-                           : tt_case_write_folder(folder, &launch->launch, &notes, &error);
+    ok = ok && (!(words.failed || heading.failed) || tt_fail_memory(&error)) &&
+         tt_case_write_folder(folder, &launch->launch, &notes, &error);
+    tt_text_free(&heading);
     tt_text_free(&words);
     tt_api_leave(launch);
     return tt_report_new(ok ? tt_result_finish(tt_result_new(NULL))

@@ -138,7 +138,8 @@ static const OptionRule needs[] = {
     {"pictures", "html"},
     {"view", "gdb lldb debug trace"},
     {"block", "trace gdb lldb debug"},
-    {"profile", "against save"},
+    {"profile", "against save source"},
+    {"threads kernel shared-memory", "source"},
     {"scratch", "reference"},
 };
 
@@ -149,6 +150,7 @@ static const OptionRule voided[] = {
     {"save trace time hash locate strict stop-at-nan exact rtol atol ulp reference precision",
      "compile-only"},
     {"ideal", "precision"},
+    {"override locate", "source"},
     {"reference precision ideal", "fuzz shrink"},
     {"flush-denormals allow-atomic-reorder", "exact"},
 };

@@ -160,6 +160,26 @@ static void record_problem(TtResult *result, const TtOutcome *outcome, TtCompari
     }
 }
 
+// The comparison shows the first of the two results, unless only the second falls short.
+static bool judge_orders(TtTaskState *state, TtCandidate *candidate, const TtOutcome *outcome,
+                         TtComparison *comparison) {
+    TtComparison second = *comparison;
+    if (!tt_judge_compare(state->judge, candidate, comparison, &state->error))
+        return false;
+    if (comparison->verdict != TT_VERDICT_DIVERGED) {
+        candidate->got = &outcome->reordered;
+        if (!tt_judge_compare(state->judge, candidate, &second, &state->error))
+            return false;
+        if (second.verdict == TT_VERDICT_DIVERGED || comparison->verdict != TT_VERDICT_INCONCLUSIVE)
+            *comparison = second.verdict == TT_VERDICT_IDENTICAL ? *comparison : second;
+    }
+    if (outcome->is_race || comparison->verdict == TT_VERDICT_DIVERGED) {
+        comparison->verdict = TT_VERDICT_DIVERGED;
+        comparison->fault = tt_result_text(state->result, &outcome->ordering).data;
+    }
+    return true;
+}
+
 static bool judge_outcome(TtTaskState *state, TtCandidate *candidate, const TtOutcome *outcome,
                           TtComparison *comparison) {
     TtResult *result = state->result;
@@ -191,10 +211,12 @@ static bool judge_outcome(TtTaskState *state, TtCandidate *candidate, const TtOu
         comparison->fault = tt_result_string(result, outcome->fault);
         comparison->fault_site = tt_result_site(result, &state->places, outcome->fault_op);
     }
-    if (!outcome->prints_overflowed)
+    if (!outcome->prints_overflowed && !outcome->prints_unknown)
         candidate->prints = &outcome->prints;
     else if (state->run.prints.count)
         comparison->prints = TT_PRINTS_OVERFLOWED;
+    if (outcome->ordering.length && !outcome->fault[0])
+        return judge_orders(state, candidate, outcome, comparison);
     return (!finished && !result->stopped) ||
            tt_judge_compare(state->judge, candidate, comparison, &state->error);
 }
@@ -202,14 +224,20 @@ static bool judge_outcome(TtTaskState *state, TtCandidate *candidate, const TtOu
 static bool compare_backend(BackendRun *backend) {
     TtTaskState *state = backend->state;
     const TtBackendInfo *info = backend->info;
-    TtComparison comparison = tt_task_begin_comparison(
-        state, info->kind->name, tt_executor_name(info->executor), info->kind->profile);
-    comparison.has_override = backend->options.override_folder != NULL;
+    bool has_source = backend->options.source != NULL;
+    const TtProfile *profile = info->kind->profile;
+    if (has_source && !choose_profile(state, NULL, &profile))
+        return false;
+    TtComparison comparison = tt_task_begin_comparison(state, info->kind->name,
+                                                       tt_executor_name(info->executor), profile);
+    comparison.has_override = backend->options.override_folder && !has_source;
     TtLaunch got;
     if (!tt_launch_copy(&got, state->inputs, &state->error))
         return false;
-    TtCandidate candidate = {.got = &got, .rerun = rerun_backend, .context = backend};
-    candidate.profile = info->kind->profile;
+    TtCandidate candidate = {.profile = profile,
+                             .got = &got,
+                             .rerun = has_source ? NULL : rerun_backend,
+                             .context = backend};
     candidate.without_arch = !(candidate.profile->freedoms & TT_FREE_TENSOR_CORES);
     TtOutcome outcome = {0};
     bool ok = tt_backend_run(info, &got, &backend->options, &outcome, &state->error) &&
@@ -217,6 +245,16 @@ static bool compare_backend(BackendRun *backend) {
     tt_outcome_free(&outcome);
     tt_launch_free_copy(&got);
     return ok && tt_task_finish_comparison(state, &comparison);
+}
+
+// The one that --source names, or else the task's own. Its path is NULL if there is neither.
+static TtKernelSource choose_source(const TtTaskState *state) {
+    TtKernelSource source = state->config->source;
+    if (!source.path && state->task->source) {
+        source = *state->task->source;
+        source.shared_bytes = state->config->source.shared_bytes;
+    }
+    return source;
 }
 
 static bool compare_backends(TtTaskState *state) {
@@ -228,9 +266,16 @@ static bool compare_backends(TtTaskState *state) {
     options.override_folder = own_folder(state, options.override_folder);
     const TtBackendInfo *backends;
     size_t count;
-    bool ok = has_memory(state) && tt_session_backends(session, &backends, &count, &state->error);
+    TtKernelSource source = choose_source(state);
+    options.source = source.path ? &source : NULL;
+    bool ok = has_memory(state) &&
+              (source.path ? tt_source_check(&source, &state->error) &&
+                                 tt_session_source_backends(session, &source, &backends, &count,
+                                                            &state->error)
+                           : tt_session_backends(session, &backends, &count, &state->error));
     for (size_t i = 0; ok && i < count; i++)
-        if (!only || strcmp(only, backends[i].kind->name) == 0)
+        if ((!only || strcmp(only, backends[i].kind->name) == 0) &&
+            (!source.path || backends[i].kind->sources >> tt_source_dialect(&source) & 1))
             ok = compare_backend(&(BackendRun){state, &backends[i], options});
     return ok;
 }

@@ -42,12 +42,37 @@ static bool check_command(const char *command, TtError *error) {
     return ok;
 }
 
+static TtKernelSource source_of(const TtOptions *options) {
+    const uint32_t *threads = options->threads;
+    return (TtKernelSource){.path = options->source,
+                            .kernel = options->kernel,
+                            .threads = {threads[0], threads[1], threads[2]},
+                            .shared_bytes = options->shared_memory};
+}
+
+static bool check_source(const TtOptions *options, TtError *error) {
+    if (!options->origin[TT_OPTION_threads]) {
+        tt_fail(error, TT_BAD_INPUT, "--source needs --threads");
+        return tt_error_hint(error, "say how many threads a block has, as in --threads 128");
+    }
+    if (options->fuzz || options->shrink || options->ideal)
+        return tt_fail(error, TT_BAD_INPUT,
+                       "--source is written for one module, which --%s would change",
+                       options->fuzz     ? "fuzz"
+                       : options->shrink ? "shrink"
+                                         : "ideal");
+    TtKernelSource source = source_of(options);
+    return tt_source_check(&source, error);
+}
+
 bool tt_options_check(const TtOptions *options, TtError *error) {
     if (options->exact && options->origin[TT_OPTION_exact] == tolerance_origin(options))
         return tt_fail(error, TT_BAD_INPUT, "--exact allows no --rtol, --atol or --ulp");
     if (options->compile_only && other_results(options))
         return tt_fail(error, TT_BAD_INPUT, "--compile-only runs nothing to compare with --%s",
                        other_results(options));
+    if (options->source && !check_source(options, error))
+        return false;
     for (size_t i = 0; i < options->pass.count; i++)
         if (!check_command(options->pass.items[i], error))
             return false;
@@ -66,7 +91,7 @@ bool tt_options_check(const TtOptions *options, TtError *error) {
 
 static bool uses_backends(const TtOptions *options) {
     if (other_results(options))
-        return options->origin[TT_OPTION_backend] == TT_FROM_CALLER;
+        return options->origin[TT_OPTION_backend] == TT_FROM_CALLER || options->source;
     return options->diff || options->compile_only ||
            (options->origin[TT_OPTION_diff] != TT_FROM_CALLER &&
             tt_option_with(options, TT_TRAIT_STARTS_DIFF, TT_FROM_CALLER) != TT_OPTION_COUNT);
@@ -142,6 +167,7 @@ TtConfig tt_config(TiletestSession *session, const TtOptions *options, const TtC
                   .timeout = options->origin[TT_OPTION_timeout] ? options->timeout : 0,
                   .run = run_options(session, options, caller->threads)},
         .profile = options->profile ? tt_profile_named(options->profile) : NULL,
+        .source = source_of(options),
         .backend = backend_options(session, options),
         .style = {detail_of(options, caller->brief), caller->colour, options->explain,
                   options->time},

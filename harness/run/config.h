@@ -26,6 +26,7 @@ typedef struct {
     const TtOptions *options; // borrowed; for those that stand alone
     TtCaller caller;
     TtJudgeOptions judge;     // with the interpreter's
+    TtKernelSource source;    // of --source; its path is NULL without that
     TtBackendOptions backend; // its folders are as given, with no subfolder
     const TtProfile *profile; // that --profile names, or NULL
     struct {

@@ -114,6 +114,7 @@ static void add_second_module(TtFileList *list, const char *path) {
 
 void tt_files_add_options(TtFileList *list, const TtOptions *options) {
     tt_files_add_input(list, options->module);
+    tt_files_add_input(list, options->source);
     for (size_t i = 0; i < options->arg.count; i++) {
         TtError ignored;
         const TtCaseLine *line =

@@ -14,7 +14,8 @@ typedef struct {
     const char *path;       // of the case or the module
     size_t number;          // from 1, if the case has several launches; otherwise 0
 
-    const TtModule *marked; // the build with markers, for --trace and --debug
+    const TtModule *marked;       // the build with markers, for --trace and --debug
+    const TtKernelSource *source; // what the back ends run in place of the module, or NULL
     const char *const *parameter_names;
     const TtExpectation *expectations;
     size_t expectation_count;

@@ -25,12 +25,17 @@ int tiletest_arch_capability(const char *arch) {
 
 // ---- Back ends ----
 
-static bool probe(TiletestSession *session, TtError *error) {
-    const TtBackendList *named = &session->options.backend;
+static TtBackendOptions probe_options(const TiletestSession *session) {
     TtBackendOptions options = session->config.backend;
     // A limit that is meant for a kernel should not make a slow driver look broken.
     if (options.timeout < TT_BACKEND_TIMEOUT)
         options.timeout = 0;
+    return options;
+}
+
+static bool probe(TiletestSession *session, TtError *error) {
+    const TtBackendList *named = &session->options.backend;
+    TtBackendOptions options = probe_options(session);
     if (named->count == 0 && !options.compile_only)
         return tt_backend_defaults(&options, session->backends, &session->backend_count, error);
     session->backend_count = 0;
@@ -45,13 +50,17 @@ static bool probe(TiletestSession *session, TtError *error) {
 }
 
 // A mutex would stay locked for ever in a child that was forked during the probe.
-static bool probe_once(TiletestSession *session, TtError *error) {
+static void become_prober(TiletestSession *session) {
     const pid_t self = getpid();
     pid_t prober = session->prober;
     while (prober == self || !atomic_compare_exchange_strong(&session->prober, &prober, self)) {
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
         prober = session->prober;
     }
+}
+
+static bool probe_once(TiletestSession *session, TtError *error) {
+    become_prober(session);
     bool ok = session->probed || probe(session, error);
     session->probed = ok;
     session->prober = 0;
@@ -65,6 +74,37 @@ bool tt_session_backends(TiletestSession *session, const TtBackendInfo **backend
     *backends = session->backends;
     *count = session->backend_count;
     return tt_backend_check_options(&session->config.backend, *backends, *count, error);
+}
+
+static bool check_language(const TtKernelSource *source, const TtBackendList *named,
+                           TtError *error) {
+    TtDialect dialect = tt_source_dialect(source);
+    for (size_t i = 0; i < named->count; i++)
+        if (named->items[i]->sources >> dialect & 1)
+            return true;
+    tt_fail(error, TT_BAD_INPUT, "none of the back ends that --backend names can run %s",
+            source->path);
+    return tt_error_hint(error, "name %s, or leave out --backend",
+                         dialect == TT_DIALECT_METAL ? "metal or metal-emu" : "cuda-c or cuda-emu");
+}
+
+bool tt_session_source_backends(TiletestSession *session, const TtKernelSource *source,
+                                const TtBackendInfo **backends, size_t *count, TtError *error) {
+    const TtBackendList *named = &session->options.backend;
+    if (named->count || session->options.compile_only)
+        return (!named->count || check_language(source, named, error)) &&
+               tt_session_backends(session, backends, count, error);
+    TtDialect dialect = tt_source_dialect(source);
+    TtBackendOptions options = probe_options(session);
+    TtBackendInfo *info = &session->for_source[dialect == TT_DIALECT_METAL];
+    become_prober(session);
+    bool ok = info->kind || tt_backend_for_source(dialect, &options, info, error);
+    if (!ok)
+        info->kind = NULL;
+    session->prober = 0;
+    *backends = info;
+    *count = 1;
+    return ok && tt_backend_check_options(&options, info, 1, error);
 }
 
 // Looks beside this library, as in a wheel, then where `make install` and `make` put the command.

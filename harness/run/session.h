@@ -16,6 +16,7 @@ struct TiletestSession {
     atomic_bool probed;
     TtBackendInfo backends[TT_BACKEND_COUNT];
     size_t backend_count;
+    TtBackendInfo for_source[2]; // for CUDA and for Metal; the kind is NULL until it is probed
     TtArena arena;
 };
 
@@ -27,5 +28,8 @@ TiletestSession *tt_session_new(const char *const *words, size_t count, bool for
 // Sets `backends` to those that a diff uses, which are probed once.
 bool tt_session_backends(TiletestSession *session, const TtBackendInfo **backends, size_t *count,
                          TtError *error);
+// The same for a hand-written kernel. Some of them may not take its language.
+bool tt_session_source_backends(TiletestSession *session, const TtKernelSource *source,
+                                const TtBackendInfo **backends, size_t *count, TtError *error);
 
 #endif
