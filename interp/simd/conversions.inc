@@ -82,17 +82,13 @@ INLINE u32 fp8_code(u32 bits, int fraction_bits, int bias, u32 largest, u32 nan)
 LOOP(f32_to_e4m3, u8, u32, fp8_code(a[i], 3, 7, 0x7E, 0x7E))
 LOOP(f32_to_e5m2, u8, u32, fp8_code(a[i], 2, 15, 0x7B, 0x7F))
 
-#define CANONICAL_VECTOR(T, Vector, Word, largest)                                                 \
-    INLINE Vector canonical_vector_##T(Vector x) {                                                 \
-        typedef Word Words __attribute__((vector_size(sizeof x)));                                 \
-        Words nan = (Words)(x != x);                                                               \
-        return (Vector)(((Words)x & ~nan) | (nan & (largest)));                                    \
-    }
-CANONICAL_VECTOR(f32, Floats, s32, INT32_MAX)
-CANONICAL_VECTOR(f64, Doubles, s64, INT64_MAX)
+INLINE Floats canonical_floats(Floats x) {
+    Ints nan = (Ints)(x != x);
+    return (Floats)(((Ints)x & ~nan) | (nan & INT32_MAX));
+}
 
 INLINE void widen_halves(f32 *out, const u16 *in) {
-    Floats lanes = canonical_vector_f32(LOAD_HALVES(in));
+    Floats lanes = canonical_floats(LOAD_HALVES(in));
     memcpy(out, &lanes, sizeof lanes);
 }
 
@@ -100,7 +96,7 @@ INLINE void widen_halves(f32 *out, const u16 *in) {
 INLINE void narrow_to_halves(u16 *out, const f32 *in) {
     Floats lanes;
     memcpy(&lanes, in, sizeof lanes);
-    STORE_HALVES(out, canonical_vector_f32(lanes));
+    STORE_HALVES(out, canonical_floats(lanes));
 }
 
 // Defines a TtLaneLoop from a function that converts one whole vector.

@@ -7,7 +7,7 @@
 
 #include "ir/base/memory.h"
 
-enum { TT_FORECASTS = 4, TT_LANES_FOR_A_FETCH = 64 };
+enum { TT_FORECASTS = 4 };
 
 // A queue of stretches. Their addresses are only guesses, so they are kept as integers.
 typedef struct {
@@ -30,20 +30,36 @@ static inline void tt_forecast(TtForecast *forecast, const void *memory, ptrdiff
         forecast->first = (forecast->first + 1) % TT_FORECASTS;
 }
 
-// For a step that is about to compute so many lanes. `forecast` may be NULL.
-static inline void tt_fetch_some(TtForecast *forecast, size_t lanes) {
-    for (size_t lines = lanes / TT_LANES_FOR_A_FETCH;
-         lines > 0 && forecast && forecast->count > 0;) {
-        uintptr_t next = forecast->stretches[forecast->first].next;
-        uintptr_t end = forecast->stretches[forecast->first].end;
-        for (; lines > 0 && next < end; lines--, next += TT_CACHE_LINE)
-            __builtin_prefetch((const void *)next, 0, 2); // NOLINT(performance-no-int-to-ptr)
-        forecast->stretches[forecast->first].next = next;
-        if (next >= end) {
-            forecast->first = (forecast->first + 1) % TT_FORECASTS;
-            forecast->count--;
-        }
+static inline void tt_fetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
+// Where the next `bytes` to fetch start, or `otherwise` if there are none. `forecast` may be NULL.
+static inline uintptr_t tt_forecast_take(TtForecast *forecast, size_t bytes,
+                                         const void *otherwise) {
+    if (!forecast || forecast->count == 0)
+        return (uintptr_t)otherwise;
+    uintptr_t next = forecast->stretches[forecast->first].next;
+    forecast->stretches[forecast->first].next += bytes;
+    if (next + bytes >= forecast->stretches[forecast->first].end) {
+        forecast->first = (forecast->first + 1) % TT_FORECASTS;
+        forecast->count--;
     }
+    return next;
+}
+
+// For a step that is about to compute so many lanes.
+static inline void tt_fetch_some(TtForecast *forecast, size_t lanes) {
+    enum { LANES_FOR_A_LINE = 64 };
+    size_t bytes = lanes / LANES_FOR_A_LINE * TT_CACHE_LINE;
+    if (forecast->count == 0)
+        return;
+    size_t left =
+        forecast->stretches[forecast->first].end - forecast->stretches[forecast->first].next;
+    bytes = bytes < left ? bytes : left;
+    uintptr_t next = tt_forecast_take(forecast, bytes, NULL);
+    for (size_t at = 0; at < bytes; at += TT_CACHE_LINE)
+        tt_fetch(next + at);
 }
 
 #endif

@@ -174,7 +174,7 @@ def test_extrema_of_rows(agrees, op, values, rows, columns):
     agrees(case(256 // rows, arguments, body))
 
 
-@pytest.mark.parametrize("arch", ["a100", "h100", "b200"])
+@pytest.mark.parametrize("arch", ["none", "a100", "h100", "b200"])
 @pytest.mark.parametrize(
     ("element", "values", "result", "start"),
     [
@@ -191,7 +191,7 @@ def test_extrema_of_rows(agrees, op, values, rows, columns):
         ("f8E4M3FN", "random(-9,9)", "f32", "random"),
     ],
 )
-def test_tensor_cores(agrees, arch, element, values, result, start):
+def test_matrix_products(agrees, arch, element, values, result, start):
     body = load("a", element, 16, 64, "16x64", "%zero, %zero")
     body += load("b", element, 64, 64, "64x64", "%zero, %zero")
     body += load("c", result, 16, 64, "16x64", "%zero, %zero")
