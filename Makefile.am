@@ -34,6 +34,7 @@ include gpu/sources.am
 include harness/case/sources.am
 include harness/judge/sources.am
 include harness/ideal/sources.am
+include harness/gate/sources.am
 include harness/debug/sources.am
 include harness/hunt/sources.am
 include harness/command/sources.am

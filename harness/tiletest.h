@@ -95,6 +95,25 @@ void tiletest_session_interrupt(TiletestSession *session);
 uint64_t tiletest_session_progress(const TiletestSession *session);
 void tiletest_session_free(TiletestSession *session);
 
+// ---- Gates: findings of the caller's own, baselines and coverage ----
+
+// Whether the options ask for a kind of finding, such as "race", to be looked for.
+int tiletest_session_looks_for(const TiletestSession *session, const char *kind);
+// Reports a finding that only the caller can see, at a line of a source file. The options, that
+// line's comment and the baseline give it its severity; the report has no finding if it is ignored,
+// and fails if it is an error. `argument` and `hint` may be NULL.
+TiletestReport *tiletest_session_raise(TiletestSession *session, const char *kind,
+                                       const char *kernel, const char *argument, const char *file,
+                                       uint32_t line, const char *message, const char *hint);
+// Under --coverage and --write-baseline, a session keeps totals of its runs. This writes the file
+// of one of those options, such as "coverage", or of both if `option` is NULL. The report's output
+// sums them up. `more` is NULL, or the totals of other sessions, one after another.
+TiletestReport *tiletest_session_write_totals(TiletestSession *session, const char *option,
+                                              const char *more);
+// Moves the totals into a report's output, as lines that each have a count, a space and a key. The
+// counts of equal keys add up.
+TiletestReport *tiletest_session_take_totals(TiletestSession *session);
+
 // ---- Modules: verified Tile IR ----
 
 typedef struct TiletestModule TiletestModule;

@@ -10,6 +10,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# The findings that the tests provoke are not to become annotations on this repository.
+os.environ.pop("GITHUB_ACTIONS", None)
+
 
 @pytest.fixture(scope="session")
 def root():

@@ -482,7 +482,7 @@ static bool can_be_undone(const TtLaunch *launch, const TtConfig *config) {
     for (size_t i = 0; i < launch->buffer_count; i++)
         bytes += launch->buffers[i].bytes;
     return bytes <= MOST_BYTES && !config->compares && !options->save && !options->reference &&
-           !options->precision;
+           !options->precision && !options->coverage;
 }
 
 int tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double seconds,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "harness/command/command.h"
+#include "harness/report/annotation.h"
 #include "harness/report/junit.h"
 #include "ir/base/clock.h"
 
@@ -46,6 +47,8 @@ typedef struct {
     TtTally tally;
     bool overridden,
         not_overridden; // whether any back end ran with, or without, --override's files
+    bool annotates;     // for GitHub Actions
+    TtTotals annotated; // by identity
     TtJunit *junit;
     TtJson *json, *page;
 } CaseBatch;
@@ -125,6 +128,27 @@ static void show_output(const CaseBatch *batch, const TtResult *result, const Tt
     tt_print_text(&body);
 }
 
+// The standard output may be for a document alone, and GitHub reads both streams.
+static void print_aside(const CaseBatch *batch, TtText *text) {
+    (batch->silent ? tt_print_problem : tt_print)(tt_text_string(text), text->length);
+    tt_text_free(text);
+}
+
+static void annotate(CaseBatch *batch, const TtResult *result) {
+    for (size_t i = 0; i < result->finding_count; i++) {
+        const TtFindingResult *finding = &result->findings[i];
+        if (finding->is_known || finding->expected)
+            continue;
+        TtText key = {0}, line = {0};
+        tt_text_printf(&key, "%d %s %s", finding->is_error, finding->at.file, finding->identity);
+        uint64_t *count = tt_totals_at(&batch->annotated, &key);
+        if (!count || ++*count == 1)
+            tt_write_annotation(&line, result, finding, getenv("GITHUB_WORKSPACE"));
+        print_aside(batch, &line);
+        tt_text_free(&key);
+    }
+}
+
 static void show_result(CaseBatch *batch, const TtCasePath *test, const Pending *pending,
                         const TtStyle *style) {
     const TtResult *result = pending->result;
@@ -140,6 +164,8 @@ static void show_result(CaseBatch *batch, const TtCasePath *test, const Pending 
         tt_print_error(&result->error);
     if (batch->cases.many && result->arguments && is_failure(result->status) && !batch->silent)
         printf("  repeat: tiletest %s\n", result->arguments);
+    if (batch->annotates)
+        annotate(batch, result);
     tt_tally_add(&batch->tally, result);
     for (size_t i = 0; i < result->comparison_count; i++) {
         batch->overridden |= result->comparisons[i].overridden;
@@ -298,7 +324,8 @@ static bool prepare(CaseBatch *batch, TtError *error) {
     if (!batch->slots || (options->junit && !batch->junit) || (options->json && !batch->json) ||
         (options->html && !batch->page))
         return tt_fail_memory(error);
-    const char *terminal = getenv("TERM");
+    const char *terminal = getenv("TERM"), *on_github = getenv("GITHUB_ACTIONS");
+    batch->annotates = on_github && strcmp(on_github, "true") == 0;
     batch->quiet = session->config.style.detail == TT_SHOW_PROBLEMS;
     batch->silent = tt_document_is_output(options);
     bool on_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
@@ -326,6 +353,24 @@ static bool check_overridden(const CaseBatch *batch, TtError *error) {
     return tt_error_hint(error, "--dump DIR, with the same cases, writes the sources to edit");
 }
 
+// A baseline from a part of the run would lose findings.
+static TiletestStatus save_totals(const CaseBatch *batch) {
+    TtOptions options = batch->session->options;
+    TtText summary = {0};
+    TtError error;
+    if (batch->only_verify || options.compile_only || batch->session->interrupted)
+        return TILETEST_PASSED;
+    if (options.write_baseline &&
+        (batch->shown < batch->cases.count ||
+         tt_status_worse(batch->tally.status, TILETEST_FAILED) != TILETEST_FAILED)) {
+        options.write_baseline = NULL;
+        tt_text_puts(&summary, "baseline: not written, since some launches did not run\n");
+    }
+    bool ok = tt_totals_save(&batch->session->totals, &options, &summary, &error);
+    print_aside(batch, &summary);
+    return ok ? TILETEST_PASSED : tt_print_error(&error);
+}
+
 static TiletestStatus run_batch(TiletestSession *session, bool only_verify) {
     CaseBatch batch = {
         .session = session, .only_verify = only_verify, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -335,6 +380,7 @@ static TiletestStatus run_batch(TiletestSession *session, bool only_verify) {
     if (ok) {
         run_cases(&batch);
         status = tt_status_worse(batch.tally.status, batch.silent ? status : write_summary(&batch));
+        status = tt_status_worse(status, save_totals(&batch));
         fflush(stdout);
         ok = check_overridden(&batch, &error);
         if (!ok)
@@ -356,6 +402,7 @@ static TiletestStatus run_batch(TiletestSession *session, bool only_verify) {
     tt_json_free(batch.json);
     tt_json_free(batch.page);
     tt_junit_free(batch.junit);
+    tt_totals_free(&batch.annotated);
     tt_paths_free(&batch.cases);
     return status;
 }

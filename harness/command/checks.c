@@ -1,78 +1,25 @@
 // Before the command starts: outputs that would lose a file, and options that would go unheeded.
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 
 #include "harness/command/command.h"
 #include "ir/base/file.h"
-#include "ir/bytecode/bytecode.h"
 
 // ---- Outputs ----
 
-typedef struct {
-    const char *option, *path;
-} Output;
-
-static bool holds_bytecode(const char *path) {
-    TtText contents = {0};
-    TtError ignored;
-    bool found = tt_file_read(path, SIZE_MAX, &contents, &ignored) &&
-                 tt_is_bytecode(contents.data, contents.length);
-    tt_text_free(&contents);
-    return found;
-}
-
-// In `tiletest --junit *.tile`, the first case has taken the place of a forgotten value.
-static bool check_not_input_kind(const Output *output, bool writes_bytecode, TtError *error) {
-    static const char *const extensions[] = {".tile", ".mlir", ".ttir", ".npy", ".py"};
-    struct stat status;
-    if (stat(output->path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return true;
-    const char *extension = strrchr(output->path, '.');
-    bool is_input = false;
-    for (size_t i = 0; extension && i < TT_COUNT(extensions); i++)
-        is_input |= strcasecmp(extension, extensions[i]) == 0;
-    if (holds_bytecode(output->path) ? writes_bytecode : !is_input)
-        return true;
-    tt_fail(error, TT_BAD_INPUT, "%s would overwrite %s, which looks like an input", output->option,
-            output->path);
-    return tt_error_hint(error, "%s takes the name of its own file, before the cases",
-                         output->option);
-}
-
-// Neither need exist yet.
-static bool is_same_place(const char *a, const char *b) {
-    if (strcmp(a, b) == 0 || tt_same_file(a, b))
-        return strcmp(a, "/dev/null") != 0;
-    TtText first = {0}, second = {0};
-    tt_text_printf(&first, "%.*s.", (int)tt_path_folder_length(a), a);
-    tt_text_printf(&second, "%.*s.", (int)tt_path_folder_length(b), b);
-    bool same = strcmp(tt_path_name(a), tt_path_name(b)) == 0 &&
-                tt_same_file(tt_text_string(&first), tt_text_string(&second));
-    tt_text_free(&first);
-    tt_text_free(&second);
-    return same;
-}
-
-static bool check_reports(const Output *reports, size_t count, TtError *error) {
-    for (const Output *report = reports; report < reports + count; report++) {
-        for (const Output *other = reports; report->path && other < report; other++)
-            if (other->path && is_same_place(other->path, report->path))
-                return tt_fail(error, TT_BAD_INPUT, "%s and %s would both write %s", other->option,
-                               report->option, report->path);
-        if (report->path && !check_not_input_kind(report, false, error))
-            return false;
-    }
-    return true;
-}
-
 bool tt_check_outputs(TiletestSession *session, TtError *error) {
     const TtOptions *options = &session->options;
-    const Output reports[] = {
-        {"--junit", options->junit}, {"--json", options->json}, {"--html", options->html}};
-    const Output bytecode = {"--emit-bytecode", options->emit_bytecode};
+    const TtNamedOutput reports[] = {{"--junit", options->junit},
+                                     {"--json", options->json},
+                                     {"--html", options->html},
+                                     {"--coverage", options->coverage},
+                                     {"--write-baseline", options->write_baseline}};
+    const TtNamedOutput bytecode = {"--emit-bytecode", options->emit_bytecode};
     TtFileList files = {0};
+    // A baseline may be written back to its own file.
+    if (!options->write_baseline || !options->baseline ||
+        !tt_same_file(options->write_baseline, options->baseline))
+        tt_files_add_input(&files, options->baseline);
     for (size_t i = 0; i < TT_COUNT(reports); i++)
         tt_files_add_output(&files, reports[i].option, reports[i].path);
     tt_files_add_output(&files, bytecode.option, bytecode.path);
@@ -91,8 +38,8 @@ bool tt_check_outputs(TiletestSession *session, TtError *error) {
                                &files);
         tt_paths_free(&cases);
     }
-    return tt_files_check(&files, error) && check_reports(reports, TT_COUNT(reports), error) &&
-           (!bytecode.path || check_not_input_kind(&bytecode, true, error));
+    return tt_files_check(&files, error) && tt_check_reports(reports, TT_COUNT(reports), error) &&
+           (!bytecode.path || tt_check_not_input_kind(&bytecode, true, error));
 }
 
 // ---- Options ----
@@ -136,7 +83,6 @@ static const OptionRule needs[] = {
     {"first keep-all generator", "fuzz"},
     {"output", "fuzz shrink"},
     {"pictures", "html"},
-    {"view", "gdb lldb debug trace"},
     {"block", "trace gdb lldb debug"},
     {"profile", "against save source"},
     {"threads kernel shared-memory", "source"},
@@ -151,6 +97,7 @@ static const OptionRule voided[] = {
      "compile-only"},
     {"ideal", "precision"},
     {"override locate", "source"},
+    {"coverage write-baseline", "fuzz shrink compile-only gdb lldb"},
     {"reference precision ideal", "fuzz shrink"},
     {"flush-denormals allow-atomic-reorder", "exact"},
 };

@@ -1,6 +1,5 @@
 // The command's two streams, and the files of its reports.
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "harness/command/command.h"
@@ -36,20 +35,9 @@ TiletestStatus tt_print_error(const TtError *error) {
     return tt_status_of_error(error);
 }
 
-static bool create_folder_of(const char *path, TtError *error) {
-    const char *slash = strrchr(path, '/');
-    if (!slash || slash == path)
-        return true;
-    char *folder = strndup(path, (size_t)(slash - path));
-    bool ok = folder ? tt_folder_create(folder, error) : tt_fail_memory(error);
-    free(folder);
-    return ok;
-}
-
 TiletestStatus tt_save_text(const char *path, TtText *text) {
     TtError error;
-    bool ok = (!text->failed || tt_fail_memory(&error)) && create_folder_of(path, &error) &&
-              tt_file_write(path, text->data, text->length, &error);
+    bool ok = tt_file_write_text(path, text, &error);
     tt_text_free(text);
     return ok ? TILETEST_PASSED : tt_print_error(&error);
 }

@@ -86,7 +86,7 @@ static bool show_news(TtDebugger *debugger) {
         TtFindingResult finding = tt_result_finding(shown, options->places, &result->findings[i]);
         const TtBuffer *buffers = options->places->launch->buffers;
         tt_write_finding(&news, &finding, finding.buffer < 0 ? NULL : &buffers[finding.buffer],
-                         options->colour);
+                         &(TtStyle){.colour = options->colour, .shows_ir = true});
     }
     debugger->findings_shown = result->finding_count;
     tt_result_free(shown);

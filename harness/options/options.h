@@ -4,6 +4,7 @@
 #define TT_HARNESS_OPTIONS_H
 
 #include "gpu/backend.h"
+#include "harness/options/rule.h"
 
 typedef struct {
     const char **items;
@@ -36,6 +37,7 @@ typedef enum {
     TT_KIND_BLOCK,
     TT_KIND_SHARD,
     TT_KIND_BACKENDS,
+    TT_KIND_RULES, // these add to `rules`, whatever their origin
 } TtOptionKind;
 #define TT_FIELD_FLAG(field) bool field
 #define TT_FIELD_TEXT(field) const char *field
@@ -52,6 +54,7 @@ typedef enum {
 #define TT_FIELD_BLOCK(field) uint32_t field[3]
 #define TT_FIELD_SHARD(field) TtShard field
 #define TT_FIELD_BACKENDS(field) TtBackendList field
+#define TT_FIELD_RULES(field) bool field
 
 typedef enum {
     TT_TRAIT_IN_FILE = 1 << 0,      // a case may set it, so it names no path and starts no program
@@ -78,9 +81,6 @@ typedef enum {
     TT_OPTION_COUNT
 } TtOptionId;
 
-// Where a setting comes from. A later origin overrides an earlier one.
-typedef enum { TT_UNSET, TT_FROM_ENVIRONMENT, TT_FROM_FILE, TT_FROM_CALLER } TtOrigin;
-
 // Zeroed options are the defaults. They borrow their strings, and may be copied.
 typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the order of the help
 #define OPTION(field, name, letter, kind, ...) TT_FIELD_##kind(field);
@@ -90,6 +90,8 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the ord
     const char *written[TT_OPTION_COUNT];  // the last value, as it was given
     const char *replaced[TT_OPTION_COUNT]; // another from the same origin, over which that won
     TtWords paths, rest;                   // `rest` is what follows `--`
+    const TtSeverityRule *rules;           // the last first
+    const struct TtBaseline *known;        // what --baseline holds, once the session has read it
 } TtOptions;
 
 #undef MODE

@@ -122,6 +122,7 @@ static void describe_value(TtText *out, const TtOptionInfo *row) {
         [TT_KIND_BLOCK] = "X[,Y[,Z]], each from 0",
         [TT_KIND_SHARD] = "I/N with I at most N, such as 2/4",
         [TT_KIND_BACKENDS] = "one or more of ",
+        [TT_KIND_RULES] = "a kind of finding, such as race or race@kernel.py:12",
     };
     tt_text_puts(out, descriptions[row->kind] ? descriptions[row->kind] : row->value);
     for (size_t i = 0; row->kind == TT_KIND_BACKENDS && i < TT_BACKEND_COUNT; i++)
@@ -241,6 +242,10 @@ static bool apply(Reader *reader, TtOptionId id, bool negated, const char *value
         ((TtBackendList *)field)->count = 0;
     if (row->kind == TT_KIND_FLAG) {
         *(bool *)field = !negated;
+    } else if (row->kind == TT_KIND_RULES) {
+        if (!tt_rules_parse(&reader->options->rules, row->name, value, origin,
+                            reader->parser->arena, reader->error))
+            return false;
     } else if (tt_option_repeats(row)) {
         if (options->origin[id] != origin)
             *(TtWords *)field = (TtWords){0};

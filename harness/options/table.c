@@ -96,12 +96,32 @@ static void write_setting(TtText *out, const TtOptionInfo *row, const char *valu
     tt_text_free(&word);
 }
 
+// In their own order, which matters.
+static void write_rules(TtText *out, const TtSeverityRule *rules) {
+    size_t count = 0;
+    for (const TtSeverityRule *rule = rules; rule; rule = rule->earlier)
+        count++;
+    while (count-- > 0) {
+        const TtSeverityRule *rule = rules;
+        for (size_t i = 0; i < count; i++)
+            rule = rule->earlier;
+        if (rule->origin == TT_FROM_FILE)
+            continue;
+        write_name(out, "", rule->option);
+        tt_words_write(out, rule->written);
+    }
+}
+
 void tt_options_write(TtText *out, const TtOptions *options, unsigned with, unsigned without,
                       const char *subfolder) {
     for (TtOptionId id = 0; id < TT_OPTION_COUNT; id++) {
         const TtOptionInfo *row = &rows[id];
+        if ((row->traits & with) != with || (row->traits & without))
+            continue;
+        if (id == TT_OPTION_error)
+            write_rules(out, options->rules);
         if (options->origin[id] == TT_UNSET || options->origin[id] == TT_FROM_FILE ||
-            (row->traits & with) != with || (row->traits & without))
+            row->kind == TT_KIND_RULES)
             continue;
         if (row->kind == TT_KIND_FLAG) {
             write_flag(out, row->name, tt_option_is_set(options, id));

@@ -108,7 +108,8 @@ static void write_candidate_run(const DetailWriter *w) {
         write_reason(w, "the second module has a finding of its own: %s",
                      tt_finding_name(finding->kind));
         TtText text = {0};
-        tt_write_finding(&text, finding, tt_finding_buffer(w->result, finding), w->colour);
+        tt_write_finding(&text, finding, tt_finding_buffer(w->result, finding),
+                         &(TtStyle){.colour = w->colour, .shows_ir = true});
         indent_text(w->out, "      ", &text);
     }
     if (comparison->races_unchecked)
@@ -484,7 +485,8 @@ static void write_order_conflict(const DetailWriter *w, const TtOrderConflict *c
     if (race) {
         TtText text = {0};
         tt_text_puts(w->out, "    blocks race, which no order of atomics excuses:\n");
-        tt_write_finding(&text, race, tt_finding_buffer(w->result, race), w->colour);
+        tt_write_finding(&text, race, tt_finding_buffer(w->result, race),
+                         &(TtStyle){.colour = w->colour});
         indent_text(w->out, "      ", &text);
     }
     if (!conflict->is_proved)

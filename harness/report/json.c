@@ -371,7 +371,9 @@ static void put_findings(JsonNode parent, const TtFindingResult *findings, size_
         const TtFindingResult *finding = &findings[i];
         JsonNode node = put_object(list, NULL);
         put_string(node, "kind", tt_finding_name(finding->kind));
-        put_string(node, "severity", finding->is_error ? "error" : "warning");
+        put_string(node, "severity", tt_severity_name(finding));
+        put_string(node, "kernel", finding->kernel);
+        put_flag(node, "cut_short", finding->cut_short);
         put_flag(node, "expected", finding->expected);
         add_finding_end(node, &finding->at);
         put_index(node, "lane", finding->lane);

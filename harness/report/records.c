@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "harness/report/json.h"
+#include "harness/result/site.h"
 
 enum { TEXT_COUNT = TILETEST_HTML_RESULTS + 1, LIST_COUNT = TILETEST_UNCHECKED + 1 };
 
@@ -69,13 +70,15 @@ static void set_block(TiletestReport *report, const uint32_t block[3]) {
     SET(report, "block", "%u,%u,%u", block[0], block[1], block[2]);
 }
 
-// `file` is NULL for that of the site.
-static void set_site(TiletestReport *report, const TtSite *site, const char *file) {
-    const TtFrame *frame = site->frame_count ? site->frames : NULL;
-    TtPosition position = frame              ? frame->position
+// A finding's `end` says where the source was found. It may be NULL.
+static void set_site(TiletestReport *report, const TtSite *site, const TtFindingEnd *end) {
+    const TtFrame *frame =
+        site->frame_count ? tt_users_frame(site->frames, site->frame_count) : NULL;
+    TtPosition position = end                ? end->position
+                          : frame            ? frame->position
                           : site->in_listing ? (TtPosition){0}
                                              : site->position;
-    set_string(report, "file", file ? file : frame ? frame->file : site->path);
+    set_string(report, "file", end ? end->file : frame ? frame->file : site->path);
     SET(report, "line", "%u", position.line);
     SET(report, "column", "%u", position.column);
     set_string(report, "function", frame && *frame->function ? frame->function : NULL);
@@ -123,20 +126,29 @@ static void add_launch(TiletestReport *report, const TtResult *result) {
         set_written(report, "summary");
 }
 
-static void add_finding(TiletestReport *report, const TtFindingResult *finding) {
+static void add_finding(TiletestReport *report, const TtFindingResult *finding, bool shows_ir) {
     const TtBuffer *buffer = tt_finding_buffer(report->result, finding);
     add_record(report, TILETEST_FINDINGS);
     set_string(report, "kind", tt_finding_name(finding->kind));
-    set_string(report, "severity", finding->is_error ? "error" : "warning");
+    set_string(report, "severity", tt_severity_name(finding));
+    set_string(report, "kernel", finding->kernel);
+    SET(report, "fingerprint", "%.*s", TT_FINGERPRINT_DIGITS, finding->identity);
     set_string(report, "message", finding->at.message);
     set_block(report, finding->at.block);
     SET(report, "count", "%" PRIu64, finding->count);
-    set_site(report, &finding->at.site, finding->at.file);
+    set_site(report, &finding->at.site, &finding->at);
     if (finding->lane >= 0)
         SET(report, "lane", "%" PRId64, finding->lane);
-    set_string(report, "buffer", buffer ? buffer->name : NULL);
+    set_string(report, "buffer", finding->argument);
     set_string(report, "hint", finding->hint);
-    tt_write_finding(&report->value, finding, buffer, false);
+    if (finding->other.site.op) {
+        set_string(report, "other-message", finding->other.message);
+        set_string(report, "other-file", finding->other.file);
+        SET(report, "other-line", "%u", finding->other.position.line);
+    }
+    tt_write_finding_body(&report->value, finding, buffer, shows_ir);
+    set_written(report, "details");
+    tt_write_finding(&report->value, finding, buffer, &(TtStyle){.shows_ir = shows_ir});
     set_written(report, "text");
 }
 
@@ -210,7 +222,7 @@ static bool fill(TiletestReport *report, const TtStyle *style) {
         tt_text_append(&texts[TILETEST_PRINTS], result->prints.data, result->prints.length);
     add_launch(report, result);
     for (size_t i = 0; i < result->finding_count; i++)
-        add_finding(report, &result->findings[i]);
+        add_finding(report, &result->findings[i], style->shows_ir);
     for (size_t i = 0; i < result->expectation_count; i++)
         add_expectation(report, &result->expectations[i]);
     for (size_t i = 0; i < result->comparison_count; i++)

@@ -76,64 +76,6 @@ void tt_write_utf8(TtText *out, const char *bytes, size_t length, bool (*allows)
     }
 }
 
-// ---- Findings ----
-
-static void write_position(TtText *out, const char *path, TtPosition position) {
-    tt_text_puts(out, path);
-    if (position.line)
-        tt_text_printf(out, ":%u", position.line);
-    if (position.line && position.column)
-        tt_text_printf(out, ":%u", position.column);
-}
-
-// Goes on from the label to the middle of the line that names the op and the block.
-static void write_end(TtText *out, const TtFindingEnd *end) {
-    const TtSite *site = &end->site;
-    tt_text_printf(out, ": %s\n%s", end->message, end->excerpt);
-    for (size_t i = 1; i < site->frame_count; i++) {
-        const char *callee = site->frames[i - 1].function;
-        tt_text_printf(out, "  in %s, inlined at ", *callee ? callee : "a call");
-        write_position(out, site->frames[i].file, site->frames[i].position);
-        tt_text_putc(out, '\n');
-    }
-    tt_text_printf(out, "  %s", site->op ? site->op : "launch");
-    if (site->position.line && (site->in_listing || site->frame_count))
-        tt_text_printf(out, " at %s:%u%s", site->path, site->position.line,
-                       site->in_listing ? " (as --print shows it)" : "");
-    tt_text_printf(out, " in block (%u,%u,%u)", end->block[0], end->block[1], end->block[2]);
-}
-
-void tt_write_finding(TtText *out, const TtFindingResult *finding, const TtBuffer *buffer,
-                      bool colour) {
-    write_position(out, finding->at.file, finding->at.position);
-    tt_text_puts(out, ": ");
-    tt_paint(out, colour, finding->is_error ? TT_PAINT_BAD : TT_PAINT_WARNING,
-             finding->is_error ? "error" : "warning");
-    tt_text_printf(out, ": %s", tt_finding_name(finding->kind));
-    write_end(out, &finding->at);
-    if (finding->lane >= 0 && finding->rank > 1) {
-        tt_text_puts(out, ", lane ");
-        tt_print_index(out, finding->rank, finding->shape, (size_t)finding->lane);
-    } else if (finding->lane >= 0) {
-        tt_text_printf(out, ", lane %" PRId64, finding->lane);
-    }
-    if (buffer) {
-        tt_text_puts(out, ", ");
-        tt_buffer_describe(out, buffer);
-    }
-    if (finding->count > 1)
-        tt_text_printf(out, "; %" PRIu64 " times in all", finding->count);
-    tt_text_putc(out, '\n');
-    if (finding->other.site.op) {
-        write_position(out, finding->other.file, finding->other.position);
-        tt_text_puts(out, ": note");
-        write_end(out, &finding->other);
-        tt_text_putc(out, '\n');
-    }
-    if (finding->hint)
-        tt_text_printf(out, "  hint: %s\n", finding->hint);
-}
-
 // ---- The interpreter's run ----
 
 void tt_write_title(TtText *out, const TtResult *result, bool colour) {
@@ -198,9 +140,12 @@ static void write_outputs(TtText *out, const TtResult *result) {
 
 // The option without which the expected kind of finding is no error, if that option is off.
 static const char *missing_option(const TtResult *result) {
-    if (result->expected_error == TT_FINDING_NAN)
+    TtFindingKind kind = result->expected_error;
+    if (tt_finding_search(kind) == TT_SEARCH_STOP_AT_NAN)
         return result->stop_at_nan ? NULL : "--stop-at-nan";
-    bool needs_strict = result->expected_error >= TT_FINDING_UNSPECIFIED_VALUE;
+    bool needs_strict = tt_finding_severity(kind, true) == TT_SEVERITY_ERROR &&
+                        (tt_finding_search(kind) == TT_SEARCH_STRICT ||
+                         tt_finding_severity(kind, false) != TT_SEVERITY_ERROR);
     return needs_strict && !result->strict ? "--strict" : NULL;
 }
 
@@ -256,6 +201,16 @@ static void write_expectation(TtText *out, const TtResult *result,
         write_unexpected(out, "worst ", buffer, &mismatch->worst);
 }
 
+static void write_findings(TtText *out, const TtResult *result, const TtStyle *style) {
+    for (size_t i = 0; i < result->finding_count; i++) {
+        const TtFindingResult *finding = &result->findings[i];
+        if (style->detail >= (finding->is_known   ? TT_SHOW_ALL
+                              : finding->expected ? TT_SHOW_RESULTS
+                                                  : TT_SHOW_PROBLEMS))
+            tt_write_finding(out, finding, tt_finding_buffer(result, finding), style);
+    }
+}
+
 static void write_run(TtText *out, const TtResult *result, const TtStyle *style) {
     bool detailed = style->detail >= TT_SHOW_RESULTS;
     if (result->prints.length && style->detail > TT_SHOW_PROBLEMS) {
@@ -263,11 +218,7 @@ static void write_run(TtText *out, const TtResult *result, const TtStyle *style)
         if (result->prints.data[result->prints.length - 1] != '\n')
             tt_text_putc(out, '\n');
     }
-    for (size_t i = 0; i < result->finding_count; i++) {
-        const TtFindingResult *finding = &result->findings[i];
-        if (detailed || !finding->expected)
-            tt_write_finding(out, finding, tt_finding_buffer(result, finding), style->colour);
-    }
+    write_findings(out, result, style);
     if (!result->stopped && tt_style_shows_outputs(style, result))
         write_outputs(out, result);
     for (size_t i = 0; detailed && i < result->buffer_count; i++) {
@@ -289,7 +240,11 @@ static void write_run(TtText *out, const TtResult *result, const TtStyle *style)
         tt_text_printf(out, "interpreter: %.6f s\n", result->seconds);
     if (result->has_hash)
         tt_text_printf(out, "hash: %016" PRIx64 "\n", result->hash);
-    if (result->withheld && detailed)
+    if (result->withheld && !result->stopped)
+        tt_text_puts(out,
+                     "  nothing is compared, since the launch went past a fault at which a GPU "
+                     "may crash\n");
+    else if (result->withheld && detailed)
         tt_text_puts(out, "  nothing is compared, since the launch ended in an error\n");
 }
 
@@ -333,10 +288,12 @@ void tt_write_result(TtText *out, const TtResult *result, const TtStyle *style, 
         tt_text_printf(out, "  trace of block (%u,%u,%u):\n", block[0], block[1], block[2]);
         tt_text_append(out, tt_text_string(&result->trace), result->trace.length);
     }
-    if (is_due(result->interpreted, &cursor->run))
-        write_run(out, result, style);
+    if (is_due(result->interpreted || result->finding_count, &cursor->run))
+        (result->interpreted ? write_run : write_findings)(out, result, style);
     while (cursor->comparisons < result->comparison_count)
         write_comparison(out, result, &result->comparisons[cursor->comparisons++], style);
+    if (result->totals.length)
+        tt_text_append(out, result->totals.data, result->totals.length);
     if (is_due(result->precision, &cursor->precision))
         tt_write_precision(out, result);
     if (!is_due(result->saved || result->save_refused, &cursor->saving) ||
@@ -389,6 +346,8 @@ void tt_write_summary(TtText *out, const TtResult *result) {
     }
     if (result->error.status != TT_OK)
         tt_text_puts(out, result->error.message);
+    else if (result->withheld)
+        tt_text_puts(out, "the launch went past a fault at which a GPU may crash");
     else
         tt_text_printf(out, "no back end could %s this launch",
                        result->compile_only ? "compile" : "run");
@@ -424,8 +383,10 @@ void tt_tally_add(TtTally *tally, const TtResult *result) {
     tally->status = tt_status_worse(tally->status, result->status);
     tally->launches++;
     tally->endings[ending_of(result->status)]++;
-    for (size_t i = 0; i < result->finding_count; i++)
-        tally->warnings += !result->findings[i].is_error;
+    for (size_t i = 0; i < result->finding_count; i++) {
+        tally->warnings += !result->findings[i].is_error && !result->findings[i].is_known;
+        tally->known += result->findings[i].is_known;
+    }
     for (size_t i = 0; i < result->comparison_count; i++)
         tally->verdicts[result->comparisons[i].verdict]++;
 }
@@ -443,6 +404,8 @@ void tt_write_tally(TtText *out, const TtTally *tally, const char *success, bool
         tt_text_printf(out, "%s%zu ", separator, tally->warnings);
         tt_paint(out, colour, TT_PAINT_WARNING, tally->warnings == 1 ? "warning" : "warnings");
     }
+    if (tally->known)
+        tt_text_printf(out, ", %zu known finding%s", tally->known, tally->known == 1 ? "" : "s");
 }
 
 void tt_write_verdict_counts(TtText *out, const TtTally *tally) {

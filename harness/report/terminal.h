@@ -10,6 +10,7 @@ typedef struct {
     TtDetail detail;
     bool colour;
     bool explain, time; // as their options
+    bool shows_ir;      // in findings that have the user's source too
 } TtStyle;
 
 // Whether a view in that style shows what a launch wrote.
@@ -29,10 +30,13 @@ void tt_write_result(TtText *out, const TtResult *result, const TtStyle *style, 
 void tt_write_title(TtText *out, const TtResult *result, bool colour);
 // One line, without its newline, on why the launch did not pass. Nothing if it did.
 void tt_write_summary(TtText *out, const TtResult *result);
-// The user's source line with a caret, the calls that were inlined, the op, block, lane and
+// The user's source line with a caret, the calls that were inlined, the block, lane and
 // argument, the other end, and the hint. `buffer` is the one that the finding names, or NULL.
 void tt_write_finding(TtText *out, const TtFindingResult *finding, const TtBuffer *buffer,
-                      bool colour);
+                      const TtStyle *style);
+// The same from the message on.
+void tt_write_finding_body(TtText *out, const TtFindingResult *finding, const TtBuffer *buffer,
+                           bool shows_ir);
 static inline const TtBuffer *tt_finding_buffer(const TtResult *result,
                                                 const TtFindingResult *finding) {
     return finding->buffer < 0 ? NULL : &result->buffers[finding->buffer].layout;
@@ -57,7 +61,7 @@ void tt_write_precision(TtText *out, const TtResult *result);
 // A zeroed tally has counted nothing.
 typedef struct {
     TiletestStatus status; // the one that prevails
-    size_t launches, warnings;
+    size_t launches, warnings, known;
     size_t endings[TT_ENDING_COUNT];
     size_t verdicts[TT_VERDICT_COUNT];
 } TtTally;

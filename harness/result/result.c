@@ -124,6 +124,10 @@ void tt_result_fail(TtResult *result, const TtError *error) {
     tt_result_worsen(result, tt_status_of_error(error));
 }
 
+const char *tt_severity_name(const TtFindingResult *finding) {
+    return finding->is_error ? "error" : finding->is_known ? "known" : "warning";
+}
+
 const char *tt_verdict_name(TtVerdict verdict) {
     static const char *const names[TT_VERDICT_COUNT] = {"identical", "consistent", "inconclusive",
                                                         "diverged",  "failed",     "unsupported",

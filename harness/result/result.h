@@ -85,19 +85,24 @@ typedef struct {
     const char *file;
     TtPosition position;
     const char *excerpt; // that line, with a caret; may be empty
+    bool is_in_source;   // the excerpt is of the user's source
+    size_t frame;        // of the site, that it points at
     const TtLaneMap *footprint;
 } TtFindingEnd;
 
 typedef struct {
     TtFindingKind kind;
-    bool is_error;
-    bool expected; // by an `expect error` line
+    bool is_error, is_known, cut_short; // as in a TtFinding
+    const char *kernel;                 // as the user calls it
+    const char *identity;               // its line of a baseline
+    bool expected;                      // by an `expect error` line
     TtFindingEnd at;
     TtFindingEnd other; // where a bad lane arose, or the earlier access of a race; or zeroed
     int64_t lane;       // row-major in the shape below
     int rank;
     int64_t shape[TT_MAX_RANK];
     int buffer;
+    const char *argument; // the name of the array that is involved
     uint64_t count;
     const char *hint;
 } TtFindingResult;
@@ -467,7 +472,7 @@ typedef struct {
     uint64_t hash;
 
     bool compares, compile_only; // as was asked
-    bool withheld;               // from the candidates, since the launch stopped
+    bool withheld;               // from the candidates, since the launch stopped or might crash one
     TtComparison *comparisons;
     size_t comparison_count, comparison_capacity;
     bool is_ideal;                // its floats are f64
@@ -476,6 +481,8 @@ typedef struct {
     size_t precision_count;
     bool save_refused; // since the launch stopped
     const char *saved; // the folder
+
+    TtString totals; // in a result of no launch: a session's, or what was written from them
 
     bool illustrated; // as was asked
     const TtExcerpt *excerpts;
@@ -525,7 +532,8 @@ void tt_result_add_unchecked(TtResult *result, TtComparison *comparison, TtUnche
 TiletestStatus tt_status_worse(TiletestStatus a, TiletestStatus b);
 TiletestStatus tt_status_of_error(const TtError *error);
 
-const char *tt_verdict_name(TtVerdict verdict); // "identical"
+const char *tt_severity_name(const TtFindingResult *finding); // "error", "warning" or "known"
+const char *tt_verdict_name(TtVerdict verdict);               // "identical"
 // Whether a back end used its own source, though --override was given.
 static inline bool tt_lacks_override(const TtComparison *comparison) {
     return comparison->has_override && !comparison->overridden &&

@@ -8,7 +8,7 @@
 #include "ir/core/analyse.h"
 #include "ir/text/text.h"
 
-enum { MAX_FRAMES = 16, MAX_SOURCE_BYTES = 1 << 26 };
+enum { MAX_SOURCE_BYTES = 1 << 26 };
 
 // ---- Lines of bytecode ----
 
@@ -44,6 +44,11 @@ bool tt_source_is_plain(const char *path) {
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool tt_source_read(const char *path, TtText *text) {
+    TtError ignored;
+    return tt_source_is_plain(path) && tt_file_read(path, MAX_SOURCE_BYTES, text, &ignored);
+}
+
 // Sets `path` to folder/between/file, and says whether that is a plain file.
 static bool try_source(TtText *path, const char *folder, size_t length, const char *between,
                        const char *file) {
@@ -68,13 +73,16 @@ bool tt_places_find_source(const TtPlaces *places, const TtFrame *frame, TtText 
 // ---- Sites and findings ----
 
 // cuTile Python counts columns from 0, and everything else from 1.
-static TtFrame copy_frame(TtResult *result, const TtFrame *frame) {
+TtPosition tt_frame_position(const TtFrame *frame) {
     const char *extension = strrchr(frame->file, '.');
     bool python = extension && strcmp(extension, ".py") == 0;
+    return (TtPosition){frame->position.line, frame->position.column + python};
+}
+
+static TtFrame copy_frame(TtResult *result, const TtFrame *frame) {
     return (TtFrame){tt_result_string(result, frame->file),
                      tt_result_string(result, frame->directory),
-                     tt_result_string(result, frame->function),
-                     {frame->position.line, frame->position.column + python}};
+                     tt_result_string(result, frame->function), tt_frame_position(frame)};
 }
 
 static void find_tile(int64_t tile[2], const TtOp *op) {
@@ -89,8 +97,8 @@ static void find_tile(int64_t tile[2], const TtOp *op) {
 TtSite tt_result_site(TtResult *result, TtPlaces *places, const TtOp *op) {
     if (!op)
         return (TtSite){0};
-    TtFrame frames[MAX_FRAMES];
-    size_t count = tt_debug_frames(op->location, frames, MAX_FRAMES);
+    TtFrame frames[TT_MOST_FRAMES];
+    size_t count = tt_debug_frames(op->location, frames, TT_MOST_FRAMES);
     TtFrame *copies = TT_RESULT_NEW(result, TtFrame, count);
     for (size_t i = 0; copies && i < count; i++)
         copies[i] = copy_frame(result, &frames[i]);
@@ -106,7 +114,12 @@ TtSite tt_result_site(TtResult *result, TtPlaces *places, const TtOp *op) {
 }
 
 bool tt_source_is_library(const char *path) {
-    return strstr(path, "/cuda/tile/") || strstr(path, "/triton/language/");
+    static const char *const folders[] = {"/cuda/tile/", "/triton/language/", "/torch/_inductor/",
+                                          "/enceladus/language/"};
+    for (size_t i = 0; i < TT_COUNT(folders); i++)
+        if (strstr(path, folders[i]))
+            return true;
+    return false;
 }
 
 const TtFrame *tt_users_frame(const TtFrame *frames, size_t count) {
@@ -115,45 +128,110 @@ const TtFrame *tt_users_frame(const TtFrame *frames, size_t count) {
     return frames;
 }
 
-static TtFindingEnd find_end(TtResult *result, TtPlaces *places, const TtOp *op,
-                             const uint32_t block[3], const char *message) {
-    TtFindingEnd end = {.message = tt_result_string(result, message),
-                        .site = tt_result_site(result, places, op),
-                        .block = {block[0], block[1], block[2]}};
-    const TtFrame *frame = end.site.frame_count ? end.site.frames : NULL;
-    TtText path = {0}, source = {0}, excerpt = {0};
-    TtError ignored;
-    bool found = frame && tt_places_find_source(places, frame, &path);
-    end.file = tt_result_string(result, found   ? path.data
-                                        : frame ? frame->file
-                                                : module_path(places));
-    if (op)
-        end.position = frame ? frame->position : op->position;
-    if (found && tt_file_read(path.data, MAX_SOURCE_BYTES, &source, &ignored))
-        tt_source_quote(&excerpt, &(TtSource){path.data, source.data, source.length}, end.position);
-    else if (op)
-        tt_source_quote(&excerpt, &places->launch->module->source, op->position);
-    end.excerpt = tt_result_text(result, &excerpt).data;
-    tt_text_free(&path);
+size_t tt_users_frames(const TtDebug *location, TtFrame frames[TT_MOST_FRAMES]) {
+    size_t count = tt_debug_frames(location, frames, TT_MOST_FRAMES);
+    size_t skipped = (size_t)(tt_users_frame(frames, count) - frames);
+    memmove(frames, frames + skipped, (count - skipped) * sizeof *frames);
+    return count - skipped;
+}
+
+const char *tt_kernel_name(const TtEntry *entry) {
+    const TtDebug *scope = entry->location;
+    while (scope && scope->kind != TT_DI_SUBPROGRAM)
+        scope = scope->scope;
+    return scope && scope->name && *scope->name ? scope->name : entry->name;
+}
+
+// Quotes the end's line from its file, if that is the user's source, or else from `fallback`.
+static void quote(TtResult *result, TtFindingEnd *end, bool has_file, const TtSource *fallback) {
+    TtText source = {0}, excerpt = {0};
+    end->is_in_source = has_file && tt_source_read(end->file, &source);
+    if (end->is_in_source)
+        tt_source_quote(&excerpt, &(TtSource){end->file, source.data, source.length},
+                        end->position);
+    else if (fallback)
+        tt_source_quote(&excerpt, fallback, end->site.position);
+    end->excerpt = tt_result_text(result, &excerpt).data;
     tt_text_free(&source);
     tt_text_free(&excerpt);
+}
+
+// Without an op, it is at the kernel's own line.
+static TtFindingEnd find_end(TtResult *result, TtPlaces *places, const TtOp *op,
+                             const uint32_t block[3], const char *message,
+                             const TtSourceLine *line) {
+    TtFindingEnd end = {.message = tt_result_string(result, message),
+                        .site = tt_result_site(result, places, op),
+                        .block = {block[0], block[1], block[2]},
+                        .file = tt_result_string(result, line->file),
+                        .position = line->position};
+    if (end.site.frame_count)
+        end.frame =
+            (size_t)(tt_users_frame(end.site.frames, end.site.frame_count) - end.site.frames);
+    const TtSource *module = &places->launch->module->source;
+    quote(result, &end, strcmp(line->file, module_path(places)) != 0, op ? module : NULL);
     return end;
 }
 
+static void identify(TtResult *result, TtFindingResult *finding, const TtIdentity *identity) {
+    TtText line = {0};
+    tt_identity_write(&line, identity);
+    finding->identity = tt_result_text(result, &line).data;
+    finding->kernel = tt_result_string(result, identity->kernel);
+    tt_text_free(&line);
+}
+
 TtFindingResult tt_result_finding(TtResult *result, TtPlaces *places, const TtFinding *finding) {
+    const TtLaunch *launch = places->launch;
     TtFindingResult copy = {
         .kind = finding->kind,
         .is_error = finding->is_error,
-        .at = find_end(result, places, finding->op, finding->block, finding->message),
+        .is_known = finding->is_known,
+        .cut_short = finding->cut_short,
+        .kernel = "",
+        .identity = "",
+        .at = {.message = "", .file = "", .excerpt = ""},
         .lane = finding->lane,
-        .buffer = (size_t)finding->buffer < places->launch->buffer_count ? finding->buffer : -1,
+        .buffer = (size_t)finding->buffer < launch->buffer_count ? finding->buffer : -1,
         .count = finding->count,
         .hint = finding->hint[0] ? tt_result_string(result, finding->hint) : NULL,
     };
+    TtIdentity identity;
+    if (!tt_identify(&identity, launch, finding, &result->arena)) {
+        result->out_of_memory = true;
+        return copy;
+    }
+    identify(result, &copy, &identity);
+    copy.at = find_end(result, places, finding->op, finding->block, finding->message,
+                       identity.ends[0].lines);
     if (finding->other_op)
         copy.other = find_end(result, places, finding->other_op, finding->other_block,
-                              finding->other_message);
+                              finding->other_message, identity.ends[1].lines);
+    if (copy.buffer >= 0)
+        copy.argument = tt_result_string(result, launch->buffers[copy.buffer].name);
     for (; finding->lane_shape && copy.rank < finding->lane_shape->rank; copy.rank++)
         copy.shape[copy.rank] = finding->lane_shape->shape[copy.rank];
     return copy;
+}
+
+TtFindingResult tt_result_outside_finding(TtResult *result, const TtIdentity *identity,
+                                          TtSeverity severity, const char *message,
+                                          const char *hint) {
+    const TtSourceLine *line = identity->ends[0].lines;
+    TtFindingResult finding = {
+        .kind = identity->kind,
+        .is_error = severity == TT_SEVERITY_ERROR,
+        .is_known = severity == TT_SEVERITY_KNOWN,
+        .at = {.message = tt_result_string(result, message),
+               .file = tt_result_string(result, line->file),
+               .position = line->position},
+        .lane = -1,
+        .buffer = -1,
+        .argument = *identity->subject ? tt_result_string(result, identity->subject) : NULL,
+        .count = 1,
+        .hint = tt_result_string(result, hint),
+    };
+    identify(result, &finding, identity);
+    quote(result, &finding.at, true, NULL);
+    return finding;
 }

@@ -1,5 +1,8 @@
 #include "harness/run/config.h"
 
+#include <string.h>
+
+#include "harness/gate/severity.h"
 #include "harness/run/session.h"
 #include "ir/base/file.h"
 #include "ir/base/process.h"
@@ -108,8 +111,11 @@ static TtDetail detail_of(const TtOptions *options, bool brief) {
 static TtRunOptions run_options(const TiletestSession *session, const TtOptions *options,
                                 int threads) {
     TtRunOptions run = {
-        .strict = options->strict,
-        .stop_at_nan = options->stop_at_nan,
+        .strict = tt_search_is_on(options, TT_SEARCH_STRICT),
+        .keeps_warnings = !options->strict,
+        .stop_at_nan = tt_search_is_on(options, TT_SEARCH_STOP_AT_NAN),
+        .keeps_going = options->keep_going,
+        .gate = tt_gate(options),
         .allow_outside_tiles = options->allow_outside_tiles,
         .threads = threads,
         .timeout = options->origin[TT_OPTION_timeout] ? options->timeout : DEFAULT_TIMEOUT,
@@ -170,7 +176,8 @@ TtConfig tt_config(TiletestSession *session, const TtOptions *options, const TtC
         .source = source_of(options),
         .backend = backend_options(session, options),
         .style = {detail_of(options, caller->brief), caller->colour, options->explain,
-                  options->time},
+                  options->time,
+                  options->verbose || (options->view && !strcmp(options->view, "ir"))},
         .draws_all = options->html || options->pictures,
         .uses_backends = uses_backends(options),
         .compares = other_results(options) || uses_backends(options),

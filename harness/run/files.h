@@ -35,6 +35,15 @@ void tt_files_add_stages(TtFileList *list, const TtConfig *config, const char *s
 // Refuses, as TT_BAD_INPUT, an output that is also an input. Frees the list.
 bool tt_files_check(TtFileList *list, TtError *error);
 
+typedef struct {
+    const char *option, *path; // the path may be NULL
+} TtNamedOutput;
+
+// Refuses a file that looks like a module, a case or a program.
+bool tt_check_not_input_kind(const TtNamedOutput *output, bool writes_bytecode, TtError *error);
+// That for each, and also refuses two that are one file.
+bool tt_check_reports(const TtNamedOutput *reports, size_t count, TtError *error);
+
 // Appends the folder in which --against `root` finds a launch's results.
 void tt_saved_folder(TtText *path, const char *root, const char *subfolder);
 

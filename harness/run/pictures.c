@@ -139,7 +139,7 @@ static const TtLaneMap *find_footprint(TtTaskState *state, size_t position, bool
     }
     search->launch = &launch;
     search->finding = finding;
-    search->position = position;
+    search->position = finding->position;
     search->op = op;
     search->is_other = is_other;
     search->own = own;

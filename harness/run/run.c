@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "harness/gate/severity.h"
 #include "harness/result/heat.h"
 #include "harness/run/state.h"
 #include "ir/core/marker.h"
@@ -150,6 +151,9 @@ static bool interpret(TtTaskState *state, bool is_observed) {
         .after_op = given->trace && (given->debug || !has_markers) ? trace_op : NULL};
     TtRunOptions options = state->config->judge.run;
     options.observer = is_observed ? &observer : NULL;
+    options.covers = given->coverage && !has_markers;
+    if (state->task->expected_error)
+        options.gate = tt_gate_without_baseline(given);
     if (options.max_memory)
         options.max_memory = options.max_memory > taken ? options.max_memory - taken : 1;
     if (is_observed && given->debug && !start_debugger(state, &options))
@@ -211,27 +215,6 @@ static const TtBufferSummary *summarise(TtResult *result, const TtBuffer *buffer
     return contents;
 }
 
-static void record_findings(TtTaskState *state) {
-    TtResult *result = state->result;
-    const TtRunResult *run = &state->run;
-    const TtFindingKind *expected = state->task->expected_error;
-    result->stopped = run->stopped;
-    result->expects_error = expected != NULL;
-    if (expected) {
-        result->expected_error = *expected;
-        result->expected_error_met =
-            run->stopped && run->findings[run->finding_count - 1].kind == *expected;
-    }
-    result->findings = TT_RESULT_NEW(result, TtFindingResult, run->finding_count);
-    for (size_t i = 0; result->findings && i < run->finding_count; i++) {
-        TtFindingResult *finding = &result->findings[result->finding_count++];
-        *finding = tt_result_finding(result, &state->places, &run->findings[i]);
-        finding->expected = finding->is_error && result->expected_error_met;
-    }
-    if ((run->stopped || expected) && !result->expected_error_met)
-        tt_result_worsen(result, TILETEST_FAILED);
-}
-
 // Each of these takes a pass over the buffer, so it is made only if some view will show it.
 static void record_outputs(TtTaskState *state) {
     TtResult *result = state->result;
@@ -273,7 +256,7 @@ static void record_run(TtTaskState *state) {
     result->prints = tt_result_text(result, &state->run.prints.text);
     result->strict = options->strict;
     result->stop_at_nan = options->stop_at_nan;
-    record_findings(state);
+    tt_task_record_findings(state);
     record_outputs(state);
     result->is_ideal = state->task->is_ideal;
     if (result->is_ideal)
@@ -284,7 +267,10 @@ static void record_run(TtTaskState *state) {
     result->has_hash = options->hash;
     if (options->hash)
         result->hash = tt_contents_hash(state->outputs, &state->run);
-    result->withheld = result->compares && result->stopped && !options->force;
+    result->withheld =
+        result->compares && !options->force && (result->stopped || state->run.is_undefined);
+    if (result->withheld && !result->stopped)
+        tt_result_worsen(result, TILETEST_NOT_COMPARED);
     result->interpreted = true;
 }
 
@@ -315,7 +301,7 @@ static bool perform(TtTaskState *state) {
     record_run(state);
     if (has_candidates && !result->withheld && !tt_task_compare(state))
         return false;
-    if (needs_ideal && !result->stopped && !tt_task_check_ideal(state))
+    if (needs_ideal && !result->stopped && !result->withheld && !tt_task_check_ideal(state))
         return false;
     result->save_refused = config->options->save && result->stopped;
     if (!config->options->save || result->stopped)

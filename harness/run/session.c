@@ -7,7 +7,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "harness/gate/baseline.h"
+#include "harness/gate/coverage.h"
 #include "harness/report/records.h"
+#include "harness/run/files.h"
+#include "ir/base/file.h"
 #include "ir/base/process.h"
 
 enum { MAX_THREADS = 1024 };
@@ -127,6 +131,38 @@ static void find_worker(TtText *worker) {
     }
 }
 
+// ---- Baselines and coverage ----
+
+static bool prepare_totals(TiletestSession *session, TtError *error) {
+    TtOptions *options = &session->options;
+    const TtNamedOutput outputs[] = {{"--coverage", options->coverage},
+                                     {"--write-baseline", options->write_baseline}};
+    if (!tt_check_reports(outputs, TT_COUNT(outputs), error))
+        return false;
+    if (!options->baseline)
+        return true;
+    if (options->coverage && tt_same_file(options->coverage, options->baseline))
+        return tt_fail(error, TT_BAD_INPUT, "--coverage would overwrite the baseline");
+    options->known = tt_baseline_read(options->baseline, &session->arena, error);
+    return options->known != NULL;
+}
+
+void tt_session_add_totals(TiletestSession *session, const TtResult *result, const TtLaunch *launch,
+                           const TtOpCoverage *coverage) {
+    TtTotals own = {0};
+    if (coverage)
+        tt_coverage_count(&own, launch, coverage);
+    for (size_t i = 0; session->options.write_baseline && i < result->finding_count; i++)
+        if (result->findings[i].is_known)
+            tt_totals_add_known(&own, result->findings[i].identity);
+    if (own.count || own.out_of_memory) {
+        pthread_mutex_lock(&session->lock);
+        tt_totals_merge(&session->totals, &own);
+        pthread_mutex_unlock(&session->lock);
+    }
+    tt_totals_free(&own);
+}
+
 // ---- A session's life ----
 
 static bool read_environment(TiletestSession *session, TtError *error) {
@@ -166,7 +202,8 @@ static int thread_count(const TtOptions *options) {
 TiletestSession *tt_session_new(const char *const *words, size_t count, bool for_command,
                                 bool colour, TtError *error) {
     TiletestSession *session = calloc(1, sizeof *session);
-    if (!session) {
+    if (!session || pthread_mutex_init(&session->lock, NULL) != 0) {
+        free(session);
         tt_fail_memory(error);
         return NULL;
     }
@@ -175,7 +212,7 @@ TiletestSession *tt_session_new(const char *const *words, size_t count, bool for
     const TtOptions *options = &session->options;
     if (!read_environment(session, error) ||
         !read_words(session, words, count, for_command, error) ||
-        !tt_options_check(options, error)) {
+        !tt_options_check(options, error) || !prepare_totals(session, error)) {
         tiletest_session_free(session);
         return NULL;
     }
@@ -226,6 +263,8 @@ void tiletest_session_free(TiletestSession *session) {
     if (!session)
         return;
     tt_pool_free(&session->pool);
+    pthread_mutex_destroy(&session->lock);
+    tt_totals_free(&session->totals);
     tt_text_free(&session->worker);
     tt_arena_free(&session->arena);
     free(session);

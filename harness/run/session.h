@@ -2,7 +2,10 @@
 #ifndef TT_HARNESS_SESSION_H
 #define TT_HARNESS_SESSION_H
 
+#include <pthread.h>
+
 #include "gpu/device/pool.h"
+#include "harness/gate/totals.h"
 #include "harness/run/config.h"
 
 struct TiletestSession {
@@ -17,6 +20,8 @@ struct TiletestSession {
     TtBackendInfo backends[TT_BACKEND_COUNT];
     size_t backend_count;
     TtBackendInfo for_source[2]; // for CUDA and for Metal; the kind is NULL until it is probed
+    pthread_mutex_t lock; // for `totals`
+    TtTotals totals;
     TtArena arena;
 };
 
@@ -31,5 +36,10 @@ bool tt_session_backends(TiletestSession *session, const TtBackendInfo **backend
 // The same for a hand-written kernel. Some of them may not take its language.
 bool tt_session_source_backends(TiletestSession *session, const TtKernelSource *source,
                                 const TtBackendInfo **backends, size_t *count, TtError *error);
+
+// Counts a launch toward --write-baseline and --coverage. `coverage` may be NULL, and then
+// `launch`.
+void tt_session_add_totals(TiletestSession *session, const TtResult *result, const TtLaunch *launch,
+                           const TtOpCoverage *coverage);
 
 #endif

@@ -35,6 +35,9 @@ static inline bool tt_task_has_reference(const TtLaunchTask *task) {
     return task->references || task->config->options->reference;
 }
 
+// Also counts the run toward the session's totals.
+void tt_task_record_findings(TtTaskState *state);
+
 // tt_task_run under --ideal.
 const TtResult *tt_task_run_ideal(const TtLaunchTask *task);
 // Judges the ideal run against the task's reference, and measures precision, as far as is asked.

@@ -155,3 +155,18 @@ bool tt_folder_create(const char *path, TtError *error) {
         code = create_one_folder(path);
     return code == 0 || fail_at_path(error, path, "create the folder", code);
 }
+
+static bool create_folder_of(const char *path, TtError *error) {
+    const char *slash = strrchr(path, '/');
+    if (!slash || slash == path)
+        return true;
+    char *folder = strndup(path, (size_t)(slash - path));
+    bool ok = folder ? tt_folder_create(folder, error) : tt_fail_memory(error);
+    free(folder);
+    return ok;
+}
+
+bool tt_file_write_text(const char *path, const TtText *text, TtError *error) {
+    return (!text->failed || tt_fail_memory(error)) && create_folder_of(path, error) &&
+           tt_file_write(path, text->data, text->length, error);
+}

@@ -15,6 +15,8 @@ typedef struct {
 // Replaces `path` atomically with the parts, one after another. A failure leaves the old file.
 bool tt_file_write_parts(const char *path, const TtBytes *parts, size_t count, TtError *error);
 bool tt_file_write(const char *path, const void *data, size_t length, TtError *error);
+// Also creates the file's folder, and refuses a text that has failed.
+bool tt_file_write_text(const char *path, const TtText *text, TtError *error);
 
 // Sets `path` to the folder, a slash and a formatted name. Returns it, or NULL if memory runs out.
 const char *tt_path_join(TtText *path, const char *folder, const char *format, ...) TT_PRINTF(3, 4);

@@ -86,7 +86,8 @@ def test_a_finding_leads_with_the_line_of_the_users_source(tiletest, tmp_path):
     assert re.search(
         r"kernel.py:2:\d+: error: out-of-bounds.*\n +2 \| +a = load\(x\)\n +\| +\^", output
     )
-    assert "a.tile:8" in output
+    assert "a.tile:8" not in output
+    assert "a.tile:8" in tiletest(tmp_path / "a.tile", "--view", "ir", status=1).stdout
 
 
 def test_elements_that_were_never_written_are_noted(tiletest, tmp_path):

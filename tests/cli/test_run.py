@@ -104,7 +104,9 @@ def test_a_finding_leads_with_the_users_line(run, tiletest, tmp_path):
     assert lines[1].startswith(f"{tmp_path}/k.py:2:12: error: out-of-bounds")
     assert lines[3].index("^") == lines[2].index("ct.gather")
     assert lines[4].endswith("inlined at k.py:5:5")
-    assert f"load_ptr_tko at {tmp_path}/a.tile:8 in block" in lines[5]
+    assert lines[5].startswith("  in block (3,0,0)")
+    detailed = tiletest(tmp_path / "a.tile", "-v", status=1).stdout
+    assert f"load_ptr_tko at {tmp_path}/a.tile:8 in block" in detailed
 
 
 def test_a_finding_in_bytecode_names_a_line_of_its_print(run):

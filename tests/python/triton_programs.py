@@ -7,7 +7,7 @@ import torch.nn.functional as F
 import triton
 import triton.language as tl
 import triton_kernels as k
-from tiletest._switch import tally
+from tiletest._tally import tally
 
 
 def test_views_and_a_reinterpreted_tensor():

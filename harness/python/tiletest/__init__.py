@@ -55,7 +55,8 @@ def enable(**options: Option) -> None:
     """Sends every later launch to tiletest, here and in Python processes started from here.
 
     Options are the command's, with `_` for `-`: `enable(strict=True, arch="h100")`. `capture`
-    names a folder in which to save each launch. A second call replaces the options.
+    names a folder in which to save each launch. A second call replaces the options. Under pytest,
+    they hold only for the test or the fixture that made the call.
     """
     _switch.enable(Launcher().with_options(options))
 

@@ -8,7 +8,7 @@ import traceback
 from types import TracebackType
 from typing import NoReturn
 
-from tiletest import _library, _switch
+from tiletest import _findings, _library, _switch, _tally, _totals
 from tiletest._launcher import Launcher
 from tiletest._report import BAD_INPUT, FAILED, Error
 
@@ -83,6 +83,16 @@ def _without_our_frames(entry: TracebackType | None) -> TracebackType | None:
     return entry
 
 
+def _close(is_whole: bool) -> None:
+    for command in _findings.annotations(_findings.take()):
+        print(command, flush=True)
+    lines, is_well = _totals.finish(is_whole)
+    for line in lines:
+        print(line, file=sys.stderr)
+    if is_whole and not is_well:
+        sys.exit(BAD_INPUT)
+
+
 def main() -> None:
     words = sys.argv[1:]
     start = _program_start(words)
@@ -93,16 +103,23 @@ def main() -> None:
         _switch.enable(launcher)
     except Error as error:
         _refuse(str(error))
+    is_whole = False
     try:
         _run(words[start], words[start + 1 :])
+        is_whole = True
+    except SystemExit as end:
+        is_whole = not end.code
+        raise
     except Error as error:
         traceback.print_exception(type(error), error, _without_our_frames(error.__traceback__))
         sys.exit(error.report.status if error.report else FAILED)
+    finally:
+        _close(is_whole)
     for warning in _switch.unused_breaks():
         print(f"tiletest: {warning}", file=sys.stderr)
     # A diff that passed should say what it compared.
     if launcher.session.option("diff") is not None and launcher.session.option("quiet") is None:
-        print(f"tiletest: {_switch.summary(_switch.tally)}", file=sys.stderr)
+        print(f"tiletest: {_tally.summary(_tally.tally)}", file=sys.stderr)
 
 
 if __name__ == "__main__":

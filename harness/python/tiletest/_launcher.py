@@ -11,15 +11,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import TracebackType
-from typing import Any
 
-from tiletest import _interrupts, _page
+from tiletest import _findings, _interrupts, _page, _tally, _totals
 from tiletest._binding import Binding, Snapshot, pointers_in
 from tiletest._frontend import Capability, Compile, Compiled
 from tiletest._library import Launch, Session, capability_of
 from tiletest._markers import Break
 from tiletest._repeats import Repeat
-from tiletest._report import PASSED, Error, FindingWarning, InputError, Report, error_of
+from tiletest._report import PASSED, Error, InputError, Report, error_of
 
 Option = bool | int | float | str | os.PathLike[str] | Sequence[str] | None
 References = Callable[[Binding], Sequence[int | None]]
@@ -27,6 +26,7 @@ References = Callable[[Binding], Sequence[int | None]]
 _DEFAULT_ARCH = "b200"  # which has every type
 # Their news is in the text.
 _SHOWN = "verbose", "trace", "time", "hash", "explain", "override", "precision"
+_FILES = "--baseline", "--write-baseline", "--coverage"
 _MARKERS_MATTERED = (
     "tiletest: warning: the debugger's build of {} computed other bits than the usual one, whose "
     "results the program gets; keeping variables alive has changed what the compiler fused"
@@ -99,6 +99,8 @@ class Launcher:
         launcher, remaining = self, iter(words)
         for word in remaining:
             name, equals, value = word.partition("=")
+            if name in _FILES and (value := value if equals else next(remaining, "")):
+                word = f"{name}={os.path.abspath(value)}"  # a test may change its folder
             if name not in ("--capture", "--break"):
                 launcher = replace(launcher, words=(*launcher.words, word))
                 continue
@@ -111,8 +113,12 @@ class Launcher:
                 raise InputError("--capture needs a folder")
         return launcher
 
+    @staticmethod
+    def words_of(options: Mapping[str, Option]) -> list[str]:
+        return [_word(*item) for item in options.items() if item[1] not in (None, [], ())]
+
     def with_options(self, options: Mapping[str, Option]) -> "Launcher":
-        return self.with_words([_word(*item) for item in options.items() if item[1] is not None])
+        return self.with_words(self.words_of(options))
 
     @property
     def _settings(self) -> _Settings:
@@ -167,7 +173,9 @@ class Launcher:
         if settings.shows_text:
             print(report.text, end="", file=sys.stderr)
         _page.note(report)
-        _announce_findings(report)
+        _tally.note(settings.session, report)
+        if report.findings:
+            _findings.announce(report)
         if report.status == PASSED:
             return report
         error = error_of(report, note)
@@ -182,6 +190,7 @@ class Launcher:
             is_brief = kept.seconds < _BRIEF_SECONDS
             report = kept.launch.try_for(session, _TRIAL_SECONDS) if is_brief else None
             report = report or self.wait(kept.launch.run)
+            _totals.keep(session)
             kept.seconds = report.seconds
             repeat.give_back(kept)
         else:
@@ -265,7 +274,9 @@ class Launcher:
             _settings.cache_clear()  # a session stays interrupted
             session.interrupt()
 
-        return _interrupts.call(lambda: run(session), interrupt, session.progress)
+        report = _interrupts.call(lambda: run(session), interrupt, session.progress)
+        _totals.keep(session)
+        return report
 
     def _save(self, launch: Launch, compiled: Compiled, root: Path) -> str:
         """Returns a line that says where, for an exception's message."""
@@ -311,23 +322,3 @@ def _new_folder(root: Path, name: str) -> Path:
 def _show(text: str) -> None:
     if text:
         print(text, end="", flush=True)
-
-
-def _announce_findings(report: Report) -> None:
-    __tracebackhide__ = True
-    for finding in report.findings:
-        if not finding.is_error:
-            message = f"{finding.kind}: {finding.message}"
-            registry = _warned(finding.file)
-            warnings.warn_explicit(
-                message, FindingWarning, finding.file, finding.line, registry=registry
-            )
-        elif finding.kind == "assert":
-            # A GPU writes this to the standard output, and programs look for it there.
-            _show(f"{finding.file}:{finding.line}: block {finding.block}: {finding.message}\n")
-
-
-@functools.cache
-def _warned(_file: str) -> dict[Any, Any]:
-    """Where `warnings` notes what it has shown, so that a loop of launches warns once."""
-    return {}

@@ -37,6 +37,10 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "session_option": (c_char_p, c_void_p, c_char_p),
     "session_interrupt": (None, c_void_p),
     "session_progress": (c_uint64, c_void_p),
+    "session_looks_for": (c_int, c_void_p, c_char_p),
+    "session_raise": (c_void_p, c_void_p, *[c_char_p] * 4, c_uint32, c_char_p, c_char_p),
+    "session_take_totals": (c_void_p, c_void_p),
+    "session_write_totals": (c_void_p, c_void_p, c_char_p, c_char_p),
     "session_free": (None, c_void_p),
     "module_load": (c_void_p, c_char_p, c_char_p, c_size_t, _FAILURE),
     "module_free": (None, c_void_p),
@@ -202,6 +206,12 @@ def _finding(field: Callable[[str], str]) -> Finding:
         lane=int(field("lane")) if field("lane") else None,
         buffer=field("buffer") or None,
         text=field("text"),
+        severity=field("severity"),
+        kernel=field("kernel"),
+        fingerprint=field("fingerprint"),
+        details=field("details"),
+        other_file=field("other-file") or None,
+        other_line=int(field("other-line") or 0) or None,
     )
 
 
@@ -258,12 +268,48 @@ class Session(_Handle):
         )
 
         self._options: dict[str, str | None] = {}
+        self._searches: dict[str, bool] = {}
+        self.totalled = [name for name in ("write-baseline", "coverage") if self.option(name)]
 
     def option(self, name: str) -> str | None:
         if name not in self._options:
             value = _library().tiletest_session_option(self, name.encode())
             self._options[name] = None if value is None else os.fsdecode(value)
         return self._options[name]
+
+    def looks_for(self, kind: str) -> bool:
+        if kind not in self._searches:
+            self._searches[kind] = bool(_library().tiletest_session_looks_for(self, kind.encode()))
+        return self._searches[kind]
+
+    def raise_finding(
+        self,
+        kind: str,
+        kernel: str,
+        buffer: str | None,
+        file: str,
+        line: int,
+        message: str,
+        hint: str | None,
+    ) -> Report:
+        texts = [
+            None if text is None else os.fsencode(text)
+            for text in (kind, kernel, buffer, file, message, hint)
+        ]
+        return _take_report(_library().tiletest_session_raise(self, *texts[:4], line, *texts[4:]))
+
+    def take_totals(self) -> bytes:
+        handle = _library().tiletest_session_take_totals(self)
+        totals = ctypes.string_at(_library().tiletest_report_text(handle, _OUTPUT, None))
+        if (report := _take_report(handle)).status != PASSED:
+            raise error_of(report)
+        return totals
+
+    def write_totals(self, option: str, totals: bytes) -> str:
+        write = _library().tiletest_session_write_totals
+        if (report := _take_report(write(self, option.encode(), totals))).status != PASSED:
+            raise error_of(report)
+        return report.text
 
     def progress(self) -> int:
         return int(_library().tiletest_session_progress(self))

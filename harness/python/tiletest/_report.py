@@ -21,6 +21,12 @@ class Finding:
     lane: int | None
     buffer: str | None
     text: str
+    severity: str = "error"  # or "warning", or "known" for one that is in the baseline
+    kernel: str = ""
+    fingerprint: str = ""  # which stands for it in a baseline
+    details: str = ""  # `text` from the message on
+    other_file: str | None = None  # where a bad lane arose, or the other access of a race
+    other_line: int | None = None
 
 
 @dataclass(frozen=True)
@@ -165,7 +171,7 @@ class NotComparedError(Error, AssertionError):
 
 
 class FindingWarning(RuntimeWarning):
-    """A finding that is an error only under `strict`."""
+    """A finding whose severity is `warning`."""
 
     __module__ = "tiletest"
 
@@ -173,7 +179,7 @@ class FindingWarning(RuntimeWarning):
 PASSED, FAILED, BAD_INPUT, NOT_COMPARED, INTERRUPTED = 0, 1, 2, 77, 130
 
 
-def _traceback_at(finding: Finding) -> TracebackType | None:
+def traceback_at(finding: Finding) -> TracebackType | None:
     """A traceback whose one frame stands at the kernel's line, where no Python ever ran."""
     if finding.line < 1:
         return None
@@ -194,7 +200,8 @@ def error_of(report: Report, note: str = "") -> Error:
     message = report.text.rstrip() + note
     if report.status == FAILED and report.findings and report.findings[-1].is_error:
         finding = report.findings[-1]
-        error = FindingError(finding.text.rstrip() + note, report)
-        return error.with_traceback(_traceback_at(finding))
+        text = "".join(each.text for each in report.findings if each.is_error)
+        error = FindingError(text.rstrip() + note, report)
+        return error.with_traceback(traceback_at(finding))
     kinds = {FAILED: DivergenceError, BAD_INPUT: InputError, NOT_COMPARED: NotComparedError}
     return kinds.get(report.status, Error)(message, report)

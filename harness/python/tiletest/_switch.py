@@ -4,43 +4,26 @@ import functools
 import json
 import os
 import sys
-from collections import Counter
 from pathlib import Path
 
+from tiletest import _scopes, _totals
 from tiletest._frontend import Compile, Compiled
 from tiletest._frontends import FRONTENDS
 from tiletest._imports import after_import
 from tiletest._launcher import Launcher
-from tiletest._report import Error, Report
+from tiletest._report import Report
 from tiletest._torch import graph
 
-VARIABLE = "TILETEST_ENABLED"  # _startup/sitecustomize.py reads it
-
-_enabled: Launcher | None = None
-tally: Counter[str] = Counter()  # of launches, and of their verdicts
-
-
-def current() -> Launcher:
-    return _enabled or Launcher()
+current = _scopes.current
 
 
 def _execute(compiled: Compiled) -> Report:
     __tracebackhide__ = True
-    report = None
-    try:
-        report = current().execute(compiled)
-        return report
-    except Error as error:
-        report = error.report
-        raise
-    finally:
-        verdicts = report.verdicts if report else ()
-        for verdict in verdicts:
-            tally[f"{verdict.backend} ({verdict.executor}) {verdict.verdict}"] += 1
+    return current().execute(compiled)
 
 
 class _Runner:
-    """Runs launches under the options that are enabled at the time, and counts them."""
+    """Runs launches under the options that are enabled at the time."""
 
     @property
     def target(self) -> Launcher:
@@ -48,12 +31,10 @@ class _Runner:
 
     def run(self, compile: Compile) -> Report:
         __tracebackhide__ = True
-        tally["launches"] += 1
         return _execute(compile())
 
     def submit(self, compile: Compile) -> None:
         __tracebackhide__ = True
-        tally["launches"] += 1
         graph.submit(functools.partial(_execute, compile()))
 
 
@@ -66,19 +47,22 @@ def _adapt_torch() -> None:
         compiler.install()
 
 
+@functools.cache
+def _redirect() -> None:
+    after_import("torch", _adapt_torch)
+    for frontend in FRONTENDS:
+        frontend.redirect(_Runner())
+
+
 def _install(launcher: Launcher) -> None:
-    global _enabled
-    first, _enabled = _enabled is None, launcher
-    if first:
-        after_import("torch", _adapt_torch)
-        for frontend in FRONTENDS:
-            frontend.redirect(_Runner())
+    _scopes.enable(launcher)
+    _redirect()
 
 
 def enable(launcher: Launcher) -> None:
-    _ = launcher.session  # which checks the options
+    _totals.begin(launcher.session)  # a new session checks the options
     _install(launcher)
-    os.environ[VARIABLE] = json.dumps([launcher.words, launcher.capture])
+    _scopes.export()
     startup = str(Path(__file__).resolve().parent / "_startup")
     paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
     if startup not in paths:
@@ -87,7 +71,7 @@ def enable(launcher: Launcher) -> None:
 
 def inherit() -> None:
     """Follows the process that started this one."""
-    words, capture = json.loads(os.environ[VARIABLE])
+    words, capture = json.loads(os.environ[_scopes.VARIABLE])
     _install(Launcher(tuple(words), capture))
 
 
@@ -98,9 +82,3 @@ def unused_breaks() -> list[str]:
         return []
     unused = [place for place in current().breaks if not debugger or place not in debugger.found]
     return [f"warning: no kernel has a statement at {file}:{line}" for file, line in unused]
-
-
-def summary(counts: Counter[str]) -> str:
-    launches = counts["launches"]
-    verdicts = [f"{what}: {count}" for what, count in sorted(counts.items()) if what != "launches"]
-    return "; ".join([f"{launches} launch{'' if launches == 1 else 'es'}", *verdicts])

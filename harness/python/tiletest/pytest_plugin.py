@@ -9,8 +9,10 @@ from typing import Any
 
 import pytest
 
-from tiletest import _page, _switch
+from tiletest import _page, _switch, _tally
 from tiletest._launcher import Launcher, captured
+from tiletest._pytest.isolation import MARKER, Isolation
+from tiletest._pytest.summary import Summary
 from tiletest._report import Error
 
 
@@ -69,6 +71,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     _enable(config.option)
+    config.addinivalue_line("markers", MARKER)
+    config.pluginmanager.register(Isolation(), "tiletest-isolation")
+    config.pluginmanager.register(Summary(config), "tiletest-summary")
     if _words(config.option) is not None:
         config.pluginmanager.register(_Reporter(), "tiletest-reporter")
         config.pluginmanager.register(_Cases(bool(config.option.tiletest_capture_failed)))
@@ -129,7 +134,7 @@ class _Reporter:
     """Notes each test's launches among its properties, which reach --junit-xml and xdist."""
 
     def __init__(self) -> None:
-        self._before = _switch.tally.copy()
+        self._before = _tally.tally.copy()
         self._total = type(self._before)()
         self._tests = 0
 
@@ -138,7 +143,7 @@ class _Reporter:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, None]:
         if call.when == "teardown":
-            new, self._before = _switch.tally - self._before, _switch.tally.copy()
+            new, self._before = _tally.tally - self._before, _tally.tally.copy()
             item.user_properties += [(f"tiletest {what}", count) for what, count in new.items()]
         yield
 
@@ -154,6 +159,8 @@ class _Reporter:
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         tests = f"{self._tests} test{'' if self._tests == 1 else 's'}"
-        terminalreporter.write_line(f"tiletest: in {tests}, {_switch.summary(self._total)}")
+        terminalreporter.write_line(f"tiletest: in {tests}, {_tally.summary(self._total)}")
+        if self._total:
+            terminalreporter.write_line(f"tiletest: {_tally.race_summary(self._total)}")
         for warning in _switch.unused_breaks():
             terminalreporter.write_line(f"tiletest: {warning}")

@@ -1,0 +1,94 @@
+// Findings that only the caller can see, and the totals of --coverage and --write-baseline.
+#include <string.h>
+
+#include "harness/gate/severity.h"
+#include "harness/report/records.h"
+#include "harness/result/site.h"
+#include "harness/run/session.h"
+
+int tiletest_session_looks_for(const TiletestSession *session, const char *kind) {
+    TtFindingKind known;
+    return tt_finding_named(kind, &known) && tt_looks_for(&session->options, known);
+}
+
+static TiletestReport *report_error(const TiletestSession *session, const TtError *error) {
+    return tt_report_new(tt_result_of_error(NULL, error), &session->config.style);
+}
+
+static void add_finding(TiletestSession *session, TtResult *result, const TtIdentity *identity,
+                        const char *message, const char *hint) {
+    const TtOptions *options = &session->options;
+    TtSeverity severity =
+        tt_severity(options, identity, tt_finding_severity(identity->kind, options->strict));
+    if (severity == TT_SEVERITY_IGNORED || !tt_looks_for(options, identity->kind))
+        return;
+    result->findings = TT_RESULT_NEW(result, TtFindingResult, 1);
+    if (!result->findings)
+        return;
+    result->findings[result->finding_count++] =
+        tt_result_outside_finding(result, identity, severity, message, hint);
+    result->stopped = severity == TT_SEVERITY_ERROR;
+    tt_result_worsen(result, result->stopped ? TILETEST_FAILED : TILETEST_PASSED);
+    tt_session_add_totals(session, result, NULL, NULL);
+}
+
+TiletestReport *tiletest_session_raise(TiletestSession *session, const char *kind,
+                                       const char *kernel, const char *argument, const char *file,
+                                       uint32_t line, const char *message, const char *hint) {
+    TtSourceLine source = {.file = file, .position = {line, 0}};
+    TtIdentity identity = {.kernel = kernel,
+                           .subject = argument ? argument : "",
+                           .ends = {{.lines = &source, .line_count = 1, .op = "launch"}}};
+    TtError error;
+    if (!tt_finding_named(kind, &identity.kind)) {
+        tt_fail(&error, TT_BAD_INPUT, "`%s` is no kind of finding", kind);
+        return report_error(session, &error);
+    }
+    TtResult *result = tt_result_new(NULL);
+    if (result && tt_read_source_line(&source, &result->arena))
+        add_finding(session, result, &identity, message, hint);
+    else if (result)
+        result->out_of_memory = true;
+    return tt_report_new(tt_result_finish(result), &session->config.style);
+}
+
+// Frees the text.
+static TiletestReport *report_text(const TiletestSession *session, TtText *text) {
+    TtResult *result = tt_result_new(NULL);
+    if (result)
+        result->totals = tt_result_text(result, text);
+    tt_text_free(text);
+    return tt_report_new(tt_result_finish(result), &session->config.style);
+}
+
+TiletestReport *tiletest_session_take_totals(TiletestSession *session) {
+    TtText text = {0};
+    pthread_mutex_lock(&session->lock);
+    tt_totals_write(&text, &session->totals);
+    if (!text.failed)
+        tt_totals_free(&session->totals);
+    pthread_mutex_unlock(&session->lock);
+    return report_text(session, &text);
+}
+
+TiletestReport *tiletest_session_write_totals(TiletestSession *session, const char *option,
+                                              const char *more) {
+    TtOptions options = session->options;
+    if (option && strcmp(option, "coverage") != 0)
+        options.coverage = NULL;
+    if (option && strcmp(option, "write-baseline") != 0)
+        options.write_baseline = NULL;
+    TtTotals totals = {0};
+    TtText summary = {0};
+    TtError error;
+    pthread_mutex_lock(&session->lock);
+    tt_totals_merge(&totals, &session->totals);
+    pthread_mutex_unlock(&session->lock);
+    bool ok = tt_totals_read(&totals, more ? more : "", &error) &&
+              tt_totals_save(&totals, &options, &summary, &error);
+    tt_totals_free(&totals);
+    if (ok)
+        return report_text(session, &summary);
+    tt_text_free(&summary);
+    return report_error(session, &error);
+}

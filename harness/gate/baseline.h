@@ -1,0 +1,21 @@
+// A baseline is a text file of known findings. Each has a line that starts with its fingerprint.
+#ifndef TT_GATE_BASELINE_H
+#define TT_GATE_BASELINE_H
+
+#include "harness/result/identity.h"
+
+typedef struct TtBaseline {
+    const char **lines; // in the order of their fingerprints
+    size_t count;
+} TtBaseline;
+
+// It belongs to the arena. NULL on failure.
+const TtBaseline *tt_baseline_read(const char *path, TtArena *arena, TtError *error);
+// False if `baseline` is NULL, or memory runs out.
+bool tt_baseline_has(const TtBaseline *baseline, const TtIdentity *identity);
+// Whether the line starts with a fingerprint.
+bool tt_is_baseline_line(const char *line);
+// Writes a whole file, with one line for each fingerprint, and returns how many. Reorders `lines`.
+size_t tt_baseline_write(TtText *out, const char **lines, size_t count);
+
+#endif

@@ -1,0 +1,20 @@
+// How grave a finding is, by the options, the comments in the kernel and the baseline.
+#ifndef TT_GATE_SEVERITY_H
+#define TT_GATE_SEVERITY_H
+
+#include "harness/options/options.h"
+#include "harness/result/identity.h"
+
+// Whether the search is on, by its own option or because a rule names one of its kinds.
+bool tt_search_is_on(const TtOptions *options, TtSearch search);
+bool tt_looks_for(const TtOptions *options, TtFindingKind kind);
+
+// `usual` is that of its kind. If memory runs out, the finding counts as new.
+TtSeverity tt_severity(const TtOptions *options, const TtIdentity *identity, TtSeverity usual);
+
+// The same for the interpreter, which borrows the options.
+TtGate tt_gate(const TtOptions *options);
+// For a launch that expects an error, which no baseline is to take from it.
+TtGate tt_gate_without_baseline(const TtOptions *options);
+
+#endif

@@ -1,0 +1,143 @@
+"""Tells the user of findings: as warnings and exceptions at once, and in a table at the end."""
+
+import functools
+import os
+import threading
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tiletest import _totals
+from tiletest._library import Session
+from tiletest._report import PASSED, Finding, FindingWarning, Report, error_of, traceback_at
+
+
+@dataclass
+class Sighting:
+    """A finding, and how often it was seen. Its fields are plain, so that xdist can send them."""
+
+    fingerprint: str
+    severity: str
+    kind: str
+    kernel: str
+    file: str
+    line: int
+    cause: str  # the other end, as FILE:LINE, or empty
+    details: str
+    launches: int = 0
+
+
+_sightings: dict[tuple[str, str], Sighting] = {}
+_lock = threading.Lock()
+
+
+def take() -> list[Sighting]:
+    """Those since the last call."""
+    with _lock:
+        taken = list(_sightings.values())
+        _sightings.clear()
+    return taken
+
+
+def _note(findings: Iterable[Finding]) -> None:
+    for finding in {(f.fingerprint, f.severity): f for f in findings}.values():
+        cause = f"{finding.other_file}:{finding.other_line}" if finding.other_file else ""
+        sighting = Sighting(
+            fingerprint=finding.fingerprint,
+            severity=finding.severity,
+            kind=finding.kind,
+            kernel=finding.kernel,
+            file=os.path.abspath(finding.file),
+            line=finding.line,
+            cause=cause,
+            details=finding.details.rstrip(),
+        )
+        with _lock:
+            _sightings.setdefault((finding.fingerprint, finding.severity), sighting).launches += 1
+
+
+@functools.cache
+def _warned(_file: str) -> dict[Any, Any]:
+    """Where `warnings` notes what it has shown, so that a loop of launches warns once."""
+    return {}
+
+
+def _warn(finding: Finding, report: Report) -> None:
+    __tracebackhide__ = True
+    message = f"{finding.kind}: {finding.details.rstrip()}"
+    registry = _warned(finding.file)
+    try:
+        warnings.warn_explicit(
+            message, FindingWarning, finding.file, finding.line, registry=registry
+        )
+    except FindingWarning as raised:  # by a filter, and not to take the place of an error
+        if report.status == PASSED:
+            raise raised.with_traceback(traceback_at(finding)) from None
+
+
+def announce(report: Report) -> None:
+    """Call it before the report's error is raised, since the program may catch that."""
+    __tracebackhide__ = True
+    _note(report.findings)
+    for finding in report.findings:
+        if finding.severity == "warning":
+            _warn(finding, report)
+        elif finding.is_error and finding.kind == "assert":
+            # A GPU writes this to the standard output, and programs look for it there.
+            place = f"{finding.file}:{finding.line}: block {finding.block}"
+            print(f"{place}: {finding.message}", flush=True)
+
+
+def raise_finding(
+    session: Session,
+    kind: str,
+    message: str,
+    *,
+    kernel: str,
+    file: str,
+    line: int,
+    hint: str | None = None,
+    buffer: str | None = None,
+) -> None:
+    """For one that only Python can see. It warns, raises or does nothing, as the options say."""
+    __tracebackhide__ = True
+    report = session.raise_finding(kind, kernel, buffer, file, line, message, hint)
+    _totals.keep(session)
+    announce(report)
+    if report.status != PASSED:
+        raise error_of(report)
+
+
+# ---- GitHub Actions ----
+
+
+def _escaped(text: str, special: str = "%\r\n") -> str:
+    return "".join(f"%{ord(c):02X}" if c in special else c for c in text)
+
+
+def relative(file: str, folder: str | os.PathLike[str]) -> str:
+    """Only if the file is in the folder."""
+    path, root = Path(file).resolve(), Path(folder).resolve()
+    return str(path.relative_to(root)) if path.is_relative_to(root) else file
+
+
+def annotations(sightings: Iterable[Sighting]) -> list[str]:
+    """Workflow commands, which GitHub shows beside the source. There are none elsewhere."""
+    if os.environ.get("GITHUB_ACTIONS") != "true":
+        return []
+    commands = []
+    for sighting in sightings:
+        if sighting.severity == "known":
+            continue
+        properties = {
+            "file": relative(sighting.file, os.environ.get("GITHUB_WORKSPACE", ".")),
+            "line": str(max(sighting.line, 1)),
+            "title": f"{sighting.kind} in {sighting.kernel}",
+        }
+        special = "%\r\n:,"
+        words = ",".join(f"{name}={_escaped(text, special)}" for name, text in properties.items())
+        level = "error" if sighting.severity == "error" else "warning"
+        commands.append(f"::{level} {words}::{_escaped(sighting.details)}")
+    return commands

@@ -1,0 +1,45 @@
+// What a finding is, in terms of the user's source: the lines that rules and comments apply to, and
+// a fingerprint that outlasts edits elsewhere.
+#ifndef TT_RESULT_IDENTITY_H
+#define TT_RESULT_IDENTITY_H
+
+#include "interp/interp.h"
+
+typedef struct {
+    const char *file;
+    TtPosition position;
+    // The rest is empty, or 0, if the file cannot be read.
+    const char *code;                    // without its comment and its indentation
+    const char *comment, *comment_above; // the second has a line to itself
+    const char *header;                  // of the function that it is in, up to its parameters
+    uint32_t offset;                     // of the column in `code`, not counting spaces
+    uint32_t repeat;                     // how many earlier lines of the function have that code
+} TtSourceLine;
+
+typedef struct {
+    TtSourceLine *lines; // innermost first, without those in a front end's own files
+    size_t line_count;
+    // They stand in for lines that cannot be read.
+    const char *op;
+    uint32_t op_repeat; // how many ops of that kind come before it
+} TtIdentityEnd;
+
+typedef struct {
+    TtFindingKind kind;
+    const char *kernel;
+    const char *subject; // what tells apart findings that have no op, or ""
+    TtIdentityEnd ends[2];
+} TtIdentity;
+
+// These return false if memory runs out. What they fill in points into the arena and their inputs.
+bool tt_identify(TtIdentity *identity, const TtLaunch *launch, const TtFinding *finding,
+                 TtArena *arena);
+// `line` has its file and its position.
+bool tt_read_source_line(TtSourceLine *line, TtArena *arena);
+
+#define TT_FINGERPRINT_DIGITS 16
+
+// Writes its line of a baseline, without a newline: the fingerprint, and then words for people.
+void tt_identity_write(TtText *out, const TtIdentity *identity);
+
+#endif

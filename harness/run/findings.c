@@ -1,0 +1,22 @@
+// A run's findings, as its result has them.
+#include "harness/run/state.h"
+
+void tt_task_record_findings(TtTaskState *state) {
+    TtResult *result = state->result;
+    const TtRunResult *run = &state->run;
+    const TtFindingKind *expected = state->task->expected_error;
+    result->stopped = run->stopped;
+    result->expects_error = expected != NULL;
+    result->expected_error = expected ? *expected : 0;
+    result->expected_error_met = expected && run->stopped;
+    result->findings = TT_RESULT_NEW(result, TtFindingResult, run->finding_count);
+    for (size_t i = 0; result->findings && i < run->finding_count; i++) {
+        TtFindingResult *finding = &result->findings[result->finding_count++];
+        *finding = tt_result_finding(result, &state->places, &run->findings[i]);
+        finding->expected = finding->is_error && expected && finding->kind == *expected;
+        result->expected_error_met &= finding->expected || !finding->is_error;
+    }
+    if ((run->stopped || expected) && !result->expected_error_met)
+        tt_result_worsen(result, TILETEST_FAILED);
+    tt_session_add_totals(state->config->session, result, state->outputs, run->coverage);
+}
