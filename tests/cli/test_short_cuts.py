@@ -174,7 +174,7 @@ def test_extrema_of_rows(agrees, op, values, rows, columns):
     agrees(case(256 // rows, arguments, body))
 
 
-@pytest.mark.parametrize("arch", ["none", "a100", "h100", "b200"])
+@pytest.mark.parametrize("arch", [[], ["--arch=a100"], ["--arch=h100"], ["--arch=b200"]], ids=str)
 @pytest.mark.parametrize(
     ("element", "values", "result", "start"),
     [
@@ -203,4 +203,4 @@ def test_matrix_products(agrees, arch, element, values, result, start):
         "out": (result, "zeros[16,64]"),
     }
     body += store("%d", result, 16, 64, "16x64", "%zero, %zero")
-    agrees(case(1, arguments, body), "--arch", arch)
+    agrees(case(1, arguments, body), *arch)
