@@ -115,9 +115,7 @@ bool tt_backend_defaults(const TtBackendOptions *options, TtBackendInfo chosen[T
 bool tt_backend_for_source(TtDialect dialect, const TtBackendOptions *options, TtBackendInfo *info,
                            TtError *error) {
     bool metal = dialect == TT_DIALECT_METAL;
-    const TtBackend *gpu = metal ? &tt_backend_metal : &tt_backend_cuda_c;
-    info->state = TT_BACKEND_MISSING;
-    if (gpu->sources && !probe(gpu, true, options, info, error))
+    if (!probe(metal ? &tt_backend_metal : &tt_backend_cuda_c, true, options, info, error))
         return false;
     return info->state != TT_BACKEND_MISSING ||
            tt_backend_probe(metal ? &tt_backend_metal_emu : &tt_backend_cuda_emu, options, info,

@@ -1,4 +1,4 @@
-// The back end `cuda-c`: generated CUDA C, NVRTC, and the driver.
+// The back end `cuda-c`: generated or hand-written CUDA C, NVRTC, and the driver.
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,6 +6,9 @@
 
 #include "gpu/backends/api/cuda.h"
 #include "gpu/backends/nvidia.h"
+#include "gpu/backends/source.h"
+#include "gpu/source/nvrtc.h"
+#include "ir/base/file.h"
 
 typedef struct {
     TtNvidiaDevice device;
@@ -24,11 +27,10 @@ static bool name_source(TtDeviceRun *run) {
     return ok;
 }
 
-static bool prepare(TtDeviceRun *run) {
+static bool compile_program(TtDeviceRun *run) {
     const TtBackendInfo *backend = run->backend;
     const char *gpu_name = run->options->gpu_name;
-    if (!tt_generated_write(run, TT_DIALECT_CUDA) || !tt_nvidia_check_options(run) ||
-        !name_source(run))
+    if (!tt_nvidia_check_options(run) || !name_source(run))
         return false;
     bool as_ptx =
         !gpu_name && backend->has_device && FACTS(backend)->nvrtc_sm != FACTS(backend)->device.sm;
@@ -41,7 +43,7 @@ static bool prepare(TtDeviceRun *run) {
     else
         tt_run_flag(run, "--gpu-architecture=%s_%d", as_ptx ? "compute" : "sm",
                     FACTS(backend)->nvrtc_sm);
-    tt_run_flag(run, "--fmad=false");
+    tt_run_flag(run, "%s", run->options->source ? "--std=c++17" : "--fmad=false");
     if (run->options->opt_level != TT_OPT_DEFAULT)
         tt_run_flag(run, "--ptxas-options=-O%d", (int)run->options->opt_level - TT_OPT_0);
     if (run->options->device_debug)
@@ -49,6 +51,33 @@ static bool prepare(TtDeviceRun *run) {
     else if (run->options->line_info || run->options->memcheck)
         tt_run_flag(run, "--generate-line-info");
     return tt_run_compile(run) && tt_dump(run, as_ptx ? "ptx" : "cubin", &run->exchange.program);
+}
+
+// The program's first line is a comment that holds an expression for the kernel. What comes back
+// ends in a NUL and the name that the driver knows the kernel by.
+static bool prepare_source(TtDeviceRun *run) {
+    TtReadSource read = {0};
+    TtText *program = &run->exchange.program;
+    bool ok = tt_source_open(run, &read);
+    if (ok) {
+        tt_text_printf(program, "//&%s\n", tt_text_string(&read.outline.expression));
+        ok = tt_source_for_nvrtc(read.expansion.whole.data, &read.outline, program, run->error) &&
+             tt_dump(run, "cu", program) && compile_program(run);
+    }
+    if (ok) {
+        const char *start = tt_text_string(program), *name = start + program->length;
+        while (name > start && name[-1])
+            name--;
+        tt_source_pack(run, &read, name);
+    }
+    tt_read_source_free(&read);
+    return ok;
+}
+
+static bool prepare(TtDeviceRun *run) {
+    if (run->options->source)
+        return prepare_source(run);
+    return tt_generated_write(run, TT_DIALECT_CUDA) && compile_program(run);
 }
 
 // ---- In the worker ----
@@ -173,10 +202,9 @@ static bool fetch(const Nvrtc *nvrtc, TtNvrtcProgram program,
     return ok && (!out->failed || tt_fail_memory(nvrtc->worker->error));
 }
 
-static bool build(const Nvrtc *nvrtc, TtNvrtcProgram program) {
+static bool build(const Nvrtc *nvrtc, TtNvrtcProgram program, TtArguments flags) {
     TtWorker *worker = nvrtc->worker;
     bool as_ptx = strstr(worker->job.flags, "=compute_") != NULL;
-    TtArguments flags = {0};
     tt_arguments_add_flags(&flags, &worker->job);
     unsigned result = nvrtc->api.nvrtcCompileProgram(program, flags.count, flags.items);
     TtText log = {0};
@@ -192,6 +220,33 @@ static bool build(const Nvrtc *nvrtc, TtNvrtcProgram program) {
                  as_ptx ? nvrtc->api.nvrtcGetPTX : nvrtc->api.nvrtcGetCUBIN, &worker->memory);
 }
 
+// Headers such as cuda_fp16.h lie near the library, in a toolkit and in NVIDIA's Python packages.
+static bool build_source(const Nvrtc *nvrtc, TtNvrtcProgram program) {
+    static const char *const folders[] = {"../include", "../../cuda_runtime/include"};
+    TtWorker *worker = nvrtc->worker;
+    const char *library = worker->job.backend.compiler, *name = NULL;
+    const char *comment = tt_text_string(&worker->program);
+    char includes[TT_COUNT(folders)][sizeof worker->job.backend.compiler + 64];
+    TtArguments flags = {0};
+    for (size_t i = 0; i < TT_COUNT(folders); i++) {
+        snprintf(includes[i], sizeof includes[i], "--include-path=%.*s%s",
+                 (int)tt_path_folder_length(library), library, folders[i]);
+        tt_arguments_add(&flags, includes[i]);
+    }
+    comment += strspn(comment, "/");
+    char *expression = strndup(comment, strcspn(comment, "\n"));
+    bool ok = (expression || tt_fail_memory(worker->error)) &&
+              CALL(nvrtc, nvrtcAddNameExpression, (program, expression)) &&
+              build(nvrtc, program, flags) &&
+              CALL(nvrtc, nvrtcGetLoweredName, (program, expression, &name));
+    free(expression);
+    if (ok) {
+        tt_text_putc(&worker->memory, '\0');
+        tt_text_puts(&worker->memory, name);
+    }
+    return ok && (!worker->memory.failed || tt_fail_memory(worker->error));
+}
+
 static bool compile(TtWorker *worker) {
     const char *library = worker->job.backend.compiler;
     Nvrtc nvrtc = {.worker = worker};
@@ -202,9 +257,51 @@ static bool compile(TtWorker *worker) {
     if (!CALL(&nvrtc, nvrtcCreateProgram,
               (&program, tt_text_string(&worker->program), worker->job.source_name, 0, NULL, NULL)))
         return false;
-    bool ok = build(&nvrtc, program);
+    bool ok = worker->job.has_source ? build_source(&nvrtc, program)
+                                     : build(&nvrtc, program, (TtArguments){0});
     nvrtc.api.nvrtcDestroyProgram(&program);
     return ok;
+}
+
+static bool size_shared_memory(const TtCuda *cuda, const TtSourceBinding *binding, int *bytes) {
+    int declared = 0;
+    if (!binding->dynamic_count)
+        return true;
+    if (!TT_CUDA_CALL(cuda, cuFuncGetAttribute,
+                      (&declared, TT_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, cuda->function)))
+        return false;
+    *bytes = binding->shared_bytes ? (int)binding->shared_bytes : TT_CUDA_SHARED_BYTES - declared;
+    return declared + *bytes <= TT_CUDA_SHARED_BYTES ||
+           TT_CUDA_CALL(
+               cuda, cuFuncSetAttribute,
+               (cuda->function, TT_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, *bytes));
+}
+
+static bool launch_source(const TtCuda *cuda, const TtDeviceLayout *layout) {
+    TtSourceJob job = {0};
+    const TtSourceBinding *binding = &job.launch.binding;
+    int shared = 0;
+    bool ok = tt_source_job_read(cuda->worker, &job) && size_shared_memory(cuda, binding, &shared);
+    tt_text_free(&job.packed);
+    if (!ok)
+        return false;
+    alignas(16) uint8_t values[TT_SOURCE_VALUE_BYTES];
+    void *parameters[TT_MAX_SOURCE_ARGUMENTS];
+    tt_source_values(binding, layout, values);
+    for (uint32_t i = 0; i < binding->argument_count; i++)
+        parameters[i] = values + binding->arguments[i].slot.offset;
+    const uint64_t *grid = layout->header.grid;
+    const uint32_t *threads = binding->threads;
+    tt_worker_enter(cuda->worker, TT_STAGE_RUN);
+    TtCuResult result = cuda->api.cuLaunchKernel(
+        cuda->function, (unsigned)grid[0], (unsigned)grid[1], (unsigned)grid[2], threads[0],
+        threads[1], threads[2], (unsigned)shared, NULL, parameters, NULL);
+    return tt_cuda_finish_grid(cuda, grid, result, "cuLaunchKernel");
+}
+
+static bool run(TtWorker *worker) {
+    return worker->job.has_source ? tt_nvidia_run_layout(worker, launch_source)
+                                  : tt_nvidia_run_image(worker);
 }
 
 const TtBackend tt_backend_cuda_c = {
@@ -212,9 +309,10 @@ const TtBackend tt_backend_cuda_c = {
     .route = "generated CUDA C through NVRTC, on an NVIDIA GPU",
     .profile = &tt_profile_cuda_c,
     .driver = TT_DRIVER_CUDA,
+    .sources = 1 << TT_DIALECT_CUDA,
     .prepare = prepare,
-    .execute = tt_generated_execute,
+    .execute = tt_source_or_generated_execute,
     .probe = probe,
     .compile = compile,
-    .run = tt_nvidia_run_image,
+    .run = run,
 };

@@ -53,9 +53,11 @@ bool tt_emulated_source_prepare(TtDeviceRun *run) {
     TtReadSource read = {0};
     TtText *program = &run->exchange.program;
     set_flags(run);
-    bool ok = tt_source_prepare(run, &read) &&
+    bool ok = tt_source_open(run, &read) &&
               tt_translate_source(&read.outline, read.binding.dialect, program, run->error) &&
               tt_dump(run, "cpp", program) && compile_translation(run, &read);
+    if (ok)
+        tt_source_pack(run, &read, "");
     tt_read_source_free(&read);
     return ok;
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "gpu/backends/api/metal.h"
-#include "gpu/backends/backends.h"
+#include "gpu/backends/source.h"
 #include "ir/base/clock.h"
 
 #define FRAMEWORK(name) "/System/Library/Frameworks/" name ".framework/" name
@@ -170,7 +170,7 @@ static TtId new_compile_options(const Metal *metal) {
     return options;
 }
 
-static bool compile(Metal *metal) {
+static bool compile(Metal *metal, const char *kernel) {
     TtError *error = metal->worker->error;
     tt_worker_enter(metal->worker, TT_STAGE_COMPILE);
     TtId source = string_of(metal, tt_text_string(&metal->worker->program));
@@ -184,9 +184,10 @@ static bool compile(Metal *metal) {
     ASK(metal, options, release);
     if (!metal->library)
         return fail_with(metal, "Metal did not compile the source", problem);
-    metal->function = SEND(metal, metal->library, new_function, string_of(metal, TT_KERNEL_NAME));
+    TtId name = string_of(metal, kernel);
+    metal->function = name ? SEND(metal, metal->library, new_function, name) : NULL;
     if (!metal->function)
-        return tt_fail(error, TT_FAILED, "the source has no kernel named " TT_KERNEL_NAME);
+        return tt_fail(error, TT_FAILED, "the source has no kernel named %s", kernel);
     problem = NULL;
     metal->pipeline = SEND(metal, metal->device, new_pipeline, metal->function, &problem);
     return metal->pipeline || fail_with(metal, "Metal did not build the pipeline", problem);
@@ -210,38 +211,54 @@ static bool start_capture(Metal *metal, const char *path) {
                          "the name must end in .gputrace, and must not exist yet");
 }
 
-static bool upload(Metal *metal) {
+// Gives the job its buffer, and returns the contents of that, or NULL.
+static char *allocate(Metal *metal, const TtDispatch *dispatch) {
     TtWorker *worker = metal->worker;
-    const TtDispatch *dispatch = &worker->job.dispatch;
     tt_worker_enter(worker, TT_STAGE_LOAD);
     if (!tt_dispatch_fits(dispatch, ASK(metal, metal->pipeline, max_threads),
                           ASK(metal, metal->device, max_buffer), worker->error))
-        return false;
+        return NULL;
     if (!metal->queue)
         metal->queue = ASK(metal, metal->device, new_queue);
-    if (!metal->queue)
-        return tt_fail(worker->error, TT_FAILED, "Metal gave no command queue");
+    if (!metal->queue) {
+        tt_fail(worker->error, TT_FAILED, "Metal gave no command queue");
+        return NULL;
+    }
     metal->buffer =
         SEND(metal, metal->device, new_buffer, dispatch->device_bytes, TT_METAL_STORAGE_SHARED);
     void *contents = ASK(metal, metal->buffer, contents);
     if (!contents)
-        return tt_fail(worker->error, TT_FAILED, "Metal gave no buffer of %lu bytes",
-                       (TtUInteger)dispatch->device_bytes);
-    memcpy(contents, worker->memory.data, worker->memory.length);
-    return !worker->job.gputrace[0] || start_capture(metal, worker->job.gputrace);
+        tt_fail(worker->error, TT_FAILED, "Metal gave no buffer of %lu bytes",
+                (TtUInteger)dispatch->device_bytes);
+    return contents;
 }
 
-static bool run_batch(const Metal *metal, uint64_t first, uint64_t count) {
-    TtWorker *worker = metal->worker;
-    const TtDispatch *dispatch = &worker->job.dispatch;
-    TtId commands = ASK(metal, metal->queue, commands);
-    TtId encoder = ASK(metal, commands, encoder);
+static bool start_any_capture(Metal *metal) {
+    const char *path = metal->worker->job.gputrace;
+    return !*path || start_capture(metal, path);
+}
+
+static bool upload(Metal *metal) {
+    const TtWorker *worker = metal->worker;
+    char *contents = allocate(metal, &worker->job.dispatch);
+    if (contents)
+        memcpy(contents, worker->memory.data, worker->memory.length);
+    return contents && start_any_capture(metal);
+}
+
+// Returns an encoder that has the job's pipeline, or nil.
+static TtId begin_commands(const Metal *metal, TtId *commands) {
+    *commands = ASK(metal, metal->queue, commands);
+    TtId encoder = ASK(metal, *commands, encoder);
     if (!encoder)
-        return tt_fail(worker->error, TT_FAILED, "Metal gave no command encoder");
-    TtMetalSize groups = {count, 1, 1}, threads = {dispatch->threads, 1, 1};
+        tt_fail(metal->worker->error, TT_FAILED, "Metal gave no command encoder");
     SEND(metal, encoder, set_pipeline, metal->pipeline);
-    SEND(metal, encoder, set_buffer, metal->buffer, 0, 0);
-    SEND(metal, encoder, set_bytes, &first, sizeof first, 1);
+    return encoder;
+}
+
+static bool finish_commands(const Metal *metal, TtId commands, TtId encoder, TtMetalSize groups,
+                            TtMetalSize threads) {
+    TtWorker *worker = metal->worker;
     SEND(metal, encoder, dispatch, groups, threads);
     ASK(metal, encoder, end_encoding);
     ASK(metal, commands, commit);
@@ -251,6 +268,16 @@ static bool run_batch(const Metal *metal, uint64_t first, uint64_t count) {
     TtId problem = ASK(metal, commands, error);
     worker->reply.timed_out = ASK(metal, problem, code) == TT_METAL_ERROR_TIMEOUT;
     return fail_with(metal, "the command buffer failed", problem);
+}
+
+static bool run_batch(const Metal *metal, uint64_t first, uint64_t count) {
+    TtId commands, encoder = begin_commands(metal, &commands);
+    if (!encoder)
+        return false;
+    SEND(metal, encoder, set_buffer, metal->buffer, 0, 0);
+    SEND(metal, encoder, set_bytes, &first, sizeof first, 1);
+    return finish_commands(metal, commands, encoder, (TtMetalSize){count, 1, 1},
+                           (TtMetalSize){metal->worker->job.dispatch.threads, 1, 1});
 }
 
 // The system's watchdog times each command buffer, so batches start small, grow while they are
@@ -282,19 +309,135 @@ static bool run_batches(const Metal *metal) {
     return true;
 }
 
+// ---- A hand-written kernel ----
+
+// Its allocations lie in one buffer, and an address is an offset from here.
+#define FIRST_ADDRESS (UINT64_C(1) << 40)
+enum { ALLOCATION_ALIGNMENT = 256, GROUP_MEMORY_ALIGNMENT = 16 };
+
+// Returns the size of that buffer.
+static uint64_t place_allocations(const TtDeviceLayout *layout) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < layout->header.allocation_count; i++) {
+        layout->allocations[i].device_address = FIRST_ADDRESS + bytes;
+        bytes += (layout->allocations[i].bytes / ALLOCATION_ALIGNMENT + 1) * ALLOCATION_ALIGNMENT;
+    }
+    return bytes ? bytes : ALLOCATION_ALIGNMENT;
+}
+
+static void copy_allocations(const TtDeviceLayout *layout, char *host, char *contents,
+                             bool to_device) {
+    for (size_t i = 0; i < layout->header.allocation_count; i++) {
+        const TtDeviceAllocation *allocation = &layout->allocations[i];
+        char *device = contents + (allocation->device_address - FIRST_ADDRESS);
+        if (allocation->bytes)
+            memcpy(to_device ? device : host + allocation->offset,
+                   to_device ? host + allocation->offset : device, allocation->bytes);
+    }
+}
+
+// Sets `bytes` to the length of each [[threadgroup(N)]] array.
+static bool share_group_memory(const Metal *metal, const TtSourceBinding *binding,
+                               TtUInteger *bytes) {
+    if (!binding->dynamic_count)
+        return true;
+    TtUInteger most = ASK(metal, metal->device, max_group_memory);
+    TtUInteger declared = ASK(metal, metal->pipeline, declared_group_memory);
+    TtUInteger each = declared < most ? (most - declared) / binding->dynamic_count : 0;
+    *bytes = binding->shared_bytes ? binding->shared_bytes + GROUP_MEMORY_ALIGNMENT - 1 : each;
+    *bytes -= *bytes % GROUP_MEMORY_ALIGNMENT;
+    return *bytes <= each ||
+           tt_fail(metal->worker->error, TT_UNSUPPORTED,
+                   "--shared-memory asks for %lu bytes, and the device has %lu left", *bytes, each);
+}
+
+static bool dispatch_source(const Metal *metal, const TtSourceJob *job, uint64_t buffer_bytes) {
+    const TtSourceBinding *binding = &job->launch.binding;
+    TtUInteger group_memory = 0;
+    uint8_t values[TT_SOURCE_VALUE_BYTES];
+    tt_source_values(binding, &job->layout, values);
+    if (!share_group_memory(metal, binding, &group_memory))
+        return false;
+    tt_worker_enter(metal->worker, TT_STAGE_RUN);
+    TtId commands, encoder = begin_commands(metal, &commands);
+    if (!encoder)
+        return false;
+    for (uint32_t i = 0; i < binding->argument_count; i++) {
+        const struct TtSourceArgument *argument = &binding->arguments[i];
+        const uint8_t *value = values + argument->slot.offset;
+        if (argument->role == TT_TAKES_VALUE) {
+            SEND(metal, encoder, set_bytes, value, argument->slot.bytes, argument->index);
+        } else if (argument->role == TT_TAKES_SHARED) {
+            SEND(metal, encoder, set_group_memory, group_memory, argument->index);
+        } else if (argument->role == TT_TAKES_BUFFER) {
+            uint64_t offset = tt_element_get(TT_I64, value, 0) - FIRST_ADDRESS;
+            bool inside = offset < buffer_bytes;
+            SEND(metal, encoder, set_buffer, inside ? metal->buffer : NULL, inside ? offset : 0,
+                 argument->index);
+        }
+    }
+    const uint64_t *grid = job->layout.header.grid;
+    const uint32_t *threads = binding->threads;
+    return finish_commands(metal, commands, encoder, (TtMetalSize){grid[0], grid[1], grid[2]},
+                           (TtMetalSize){threads[0], threads[1], threads[2]});
+}
+
+static bool run_source(Metal *metal, const TtSourceJob *job) {
+    TtWorker *worker = metal->worker;
+    const TtDeviceLayout *layout = &job->layout;
+    const uint32_t *threads = job->launch.binding.threads;
+    if (layout->header.slot_count || job->launch.binding.has_pointer_fields)
+        return tt_fail(worker->error, TT_UNSUPPORTED,
+                       "a hand-written kernel gets no pointers inside a buffer or a struct");
+    TtDispatch needs = {.threads = threads[0] * threads[1] * threads[2],
+                        .device_bytes = place_allocations(layout)};
+    char *contents = allocate(metal, &needs);
+    if (!contents)
+        return false;
+    tt_layout_relocate(layout, worker->memory.data);
+    copy_allocations(layout, worker->memory.data, contents, true);
+    if (!start_any_capture(metal) || !dispatch_source(metal, job, needs.device_bytes))
+        return false;
+    tt_worker_enter(worker, TT_STAGE_READ_BACK);
+    copy_allocations(layout, worker->memory.data, ASK(metal, metal->buffer, contents), false);
+    return true;
+}
+
+static bool prepare_source(TtDeviceRun *run) {
+    TtReadSource read = {0};
+    bool ok = tt_source_open(run, &read) && tt_dump(run, "metal", &read.expansion.whole);
+    if (ok) {
+        tt_text_puts(&run->exchange.program, read.expansion.whole.data);
+        tt_source_pack(run, &read,
+                       tt_source_instantiates(run->options->source) ? TT_KERNEL_NAME
+                                                                    : read.outline.name.data);
+    }
+    tt_read_source_free(&read);
+    return ok;
+}
+
+// ---- The back end ----
+
 static bool compile_or_run(TtWorker *worker) {
     Metal *metal = begin_job(worker);
     if (!metal)
         return false;
-    bool ok = compile(metal) &&
-              (worker->job.task != TT_TASK_RUN || (upload(metal) && run_batches(metal)));
+    TtSourceJob job = {0};
+    bool ok, runs = worker->job.task == TT_TASK_RUN;
+    if (worker->job.has_source)
+        ok = tt_source_job_read(worker, &job) && compile(metal, job.layout.entry) &&
+             (!runs || run_source(metal, &job));
+    else
+        ok = compile(metal, TT_KERNEL_NAME) && (!runs || (upload(metal) && run_batches(metal)));
+    tt_text_free(&job.packed);
     end_job(metal);
     return ok;
 }
 
 // Metal compiles as it loads, and keeps a cache of its own.
 static bool prepare(TtDeviceRun *run) {
-    return tt_generated_write(run, TT_DIALECT_METAL) &&
+    return (run->options->source ? prepare_source(run)
+                                 : tt_generated_write(run, TT_DIALECT_METAL)) &&
            (!run->options->compile_only || tt_run_task(run, TT_TASK_COMPILE));
 }
 
@@ -304,8 +447,9 @@ const TtBackend tt_backend_metal = {
     .profile = &tt_profile_metal,
     .driver = TT_DRIVER_METAL,
     .records_gputrace = true,
+    .sources = 1 << TT_DIALECT_METAL,
     .prepare = prepare,
-    .execute = tt_generated_execute,
+    .execute = tt_source_or_generated_execute,
     .probe = probe,
     .compile = compile_or_run,
     .run = compile_or_run,

@@ -16,7 +16,7 @@ static size_t guard_bytes(const TtDeviceRun *run) {
 // A template that --kernel gives its arguments is instantiated at the end of the text.
 static void instantiate(const TtKernelSource *source, TtExpansion *expansion) {
     const char *name = source->kernel;
-    if (!name || !strchr(name, '<'))
+    if (!tt_source_instantiates(source))
         return;
     tt_cxx_write_line(&expansion->own, 1, "--kernel");
     tt_text_printf(&expansion->own, "template kernel void %s;\n", name);
@@ -38,39 +38,14 @@ static bool preprocess(TtDeviceRun *run, TtExpansion *expansion) {
     return ok;
 }
 
-static bool pack(TtDeviceRun *run, const TtReadSource *read) {
-    const TtLaunch *launch = run->launch;
-    const TtKernelSource *source = run->options->source;
-    TtText *layout = &run->exchange.layout;
-    const char *name = tt_text_string(&read->outline.name);
-    if (read->binding.dialect == TT_DIALECT_CUDA)
-        name = tt_text_string(&read->outline.expression);
-    else if (source->kernel && strchr(source->kernel, '<'))
-        name = TT_KERNEL_NAME;
-    TtSourceLaunch header = {.binding = read->binding};
-    snprintf(header.path, sizeof header.path, "%s", source->path);
-    if ((size_t)snprintf(header.kernel, sizeof header.kernel, "%s", name) >= sizeof header.kernel)
-        return tt_fail(run->error, TT_UNSUPPORTED, "the kernel's name is too long");
-    tt_layout_pack(launch, guard_bytes(run), layout, &run->exchange.input);
-    tt_text_putc(layout, '\0');
-    tt_text_append(layout, &header, sizeof header);
-    for (const TtBuffer *b = launch->buffers; b < launch->buffers + launch->buffer_count; b++) {
-        TtSourceBuffer buffer = {.start = guard_bytes(run) + b->skew, .bytes = b->bytes};
-        snprintf(buffer.name, sizeof buffer.name, "%s", b->name);
-        tt_text_append(layout, &buffer, sizeof buffer);
-    }
-    run->exchange.job.has_source = true;
-    return true;
-}
-
-bool tt_source_prepare(TtDeviceRun *run, TtReadSource *read) {
+bool tt_source_open(TtDeviceRun *run, TtReadSource *read) {
     const TtKernelSource *source = run->options->source;
     const TtLaunch *launch = run->launch;
     run->outcome->stage = TT_STAGE_COMPILE;
     if (!tt_source_expand(source, &read->expansion, run->error))
         return false;
     instantiate(source, &read->expansion);
-    if (read->expansion.own.failed)
+    if (read->expansion.own.failed || read->expansion.whole.failed)
         return tt_fail_memory(run->error);
     if (!preprocess(run, &read->expansion) ||
         !tt_outline_source(tt_text_string(&read->expansion.own), source, launch->entry->name,
@@ -84,7 +59,26 @@ bool tt_source_prepare(TtDeviceRun *run, TtReadSource *read) {
                    launch->grid[1], launch->grid[2], source->threads[0], source->threads[1],
                    source->threads[2]);
     run->outcome->prints_unknown = true;
-    return pack(run, read);
+    run->exchange.job.has_source = true;
+    return true;
+}
+
+// The layout ends in the entry's name, which gives way to the kernel's.
+void tt_source_pack(TtDeviceRun *run, const TtReadSource *read, const char *kernel) {
+    const TtLaunch *launch = run->launch;
+    TtText *layout = &run->exchange.layout;
+    TtSourceLaunch header = {.binding = read->binding};
+    snprintf(header.path, sizeof header.path, "%s", run->options->source->path);
+    tt_layout_pack(launch, guard_bytes(run), layout, &run->exchange.input);
+    if (!layout->failed)
+        layout->length -= strlen(launch->entry->name);
+    tt_text_append(layout, kernel, strlen(kernel) + 1);
+    tt_text_append(layout, &header, sizeof header);
+    for (const TtBuffer *b = launch->buffers; b < launch->buffers + launch->buffer_count; b++) {
+        TtSourceBuffer buffer = {.start = guard_bytes(run) + b->skew, .bytes = b->bytes};
+        snprintf(buffer.name, sizeof buffer.name, "%s", b->name);
+        tt_text_append(layout, &buffer, sizeof buffer);
+    }
 }
 
 void tt_read_source_free(TtReadSource *read) {
@@ -99,7 +93,9 @@ bool tt_source_unpack(TtDeviceRun *run, const TtLaunch *launch, const TtText *me
     return ok;
 }
 
-bool tt_source_execute(TtDeviceRun *run) {
+bool tt_source_or_generated_execute(TtDeviceRun *run) {
+    if (!run->options->source)
+        return tt_generated_execute(run);
     return tt_run_task(run, TT_TASK_RUN) &&
            tt_source_unpack(run, run->launch, &run->exchange.output);
 }

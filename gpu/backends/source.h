@@ -15,14 +15,15 @@ typedef struct {
     TtSourceBinding binding;
 } TtReadSource;
 
-// Reads the run's source, binds it, and packs the launch into the exchange. `read` starts zeroed,
-// and is to be freed either way.
-bool tt_source_prepare(TtDeviceRun *run, TtReadSource *read);
+// Reads the run's source and binds it. `read` starts zeroed, and is to be freed either way.
+bool tt_source_open(TtDeviceRun *run, TtReadSource *read);
+// Gives the exchange its memory and its layout, whose entry is `kernel`.
+void tt_source_pack(TtDeviceRun *run, const TtReadSource *read, const char *kernel);
 void tt_read_source_free(TtReadSource *read);
 // Copies a worker's results into the launch's buffers.
 bool tt_source_unpack(TtDeviceRun *run, const TtLaunch *launch, const TtText *memory);
 // A whole `execute`, for a GPU.
-bool tt_source_execute(TtDeviceRun *run);
+bool tt_source_or_generated_execute(TtDeviceRun *run);
 
 // The whole of an emulation's `prepare` and `execute`.
 bool tt_emulated_source_prepare(TtDeviceRun *run);
@@ -39,7 +40,6 @@ typedef struct {
 typedef struct {
     TtSourceBinding binding;
     char path[1024];
-    char kernel[1024]; // its name for Metal, and its expression for CUDA
 } TtSourceLaunch;
 
 typedef struct {

@@ -237,14 +237,15 @@ static bool allow_resources(const Launcher *launcher) {
             return tt_fail(cuda->worker->error, TT_UNSUPPORTED,
                            "the kernel needs %u bytes of shared memory, and the GPU has %d",
                            kernel->shared_bytes, most);
-        if (!CALL(launcher, cuFuncSetAttribute,
-                  (cuda->function, TT_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                   (int)kernel->shared_bytes)))
+        if (!TT_CUDA_CALL(cuda, cuFuncSetAttribute,
+                          (cuda->function, TT_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                           (int)kernel->shared_bytes)))
             return false;
     }
     return kernel->ctas <= MOST_PORTABLE_CLUSTER ||
-           CALL(launcher, cuFuncSetAttribute,
-                (cuda->function, TT_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+           TT_CUDA_CALL(
+               cuda, cuFuncSetAttribute,
+               (cuda->function, TT_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
 }
 
 // A program is a cluster of blocks along x.

@@ -8,7 +8,8 @@
 enum {
     TT_MAX_SOURCE_ARGUMENTS = 128,
     TT_MAX_SOURCE_SLOTS = 256,
-    TT_SOURCE_VALUE_BYTES = 4096, // what both vendors pass by value
+    TT_CUDA_SHARED_BYTES = 48 << 10, // that a block has without asking
+    TT_SOURCE_VALUE_BYTES = 4096,    // what both vendors pass by value
 };
 
 // What Metal gives a parameter by its attribute.

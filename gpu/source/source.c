@@ -12,6 +12,10 @@ TtDialect tt_source_dialect(const TtKernelSource *source) {
     return ends_in(source->path, ".metal") ? TT_DIALECT_METAL : TT_DIALECT_CUDA;
 }
 
+bool tt_source_instantiates(const TtKernelSource *source) {
+    return source->kernel && strchr(source->kernel, '<');
+}
+
 bool tt_source_check(const TtKernelSource *source, TtError *error) {
     enum { MOST_SHARED_BYTES = 227 << 10 }; // an H100's
     if (!ends_in(source->path, ".metal") && !ends_in(source->path, ".cu"))

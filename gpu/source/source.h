@@ -18,5 +18,7 @@ enum { TT_MAX_BLOCK_THREADS = 1024 };
 bool tt_source_check(const TtKernelSource *source, TtError *error);
 // Of a source that has passed.
 TtDialect tt_source_dialect(const TtKernelSource *source);
+// Whether `kernel` gives a template its arguments.
+bool tt_source_instantiates(const TtKernelSource *source);
 
 #endif

@@ -109,7 +109,7 @@ static const char *unquote(TtArena *arena, const TtCxxToken *quoted) {
     return name;
 }
 
-static bool obey_line(const TtCxxToken *directive, TtCxxLexer *lexer, TtArena *arena,
+bool tt_cxx_obey_line(const TtCxxToken *directive, TtCxxLexer *lexer, TtArena *arena,
                       const char **file) {
     TtCxxLexer inside = {directive->text + 1, 0};
     TtCxxToken number = tt_cxx_next(&inside);
@@ -154,7 +154,7 @@ bool tt_cxx_split(const char *text, TtCxxTokens *tokens, TtError *error) {
     const char *file = "";
     for (TtCxxToken token = {.text = text};; token = tt_cxx_next(&lexer)) {
         if (token.kind == TT_CXX_DIRECTIVE) {
-            if (!obey_line(&token, &lexer, &tokens->arena, &file))
+            if (!tt_cxx_obey_line(&token, &lexer, &tokens->arena, &file))
                 return tt_fail_memory(error);
             continue;
         }

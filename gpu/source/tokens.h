@@ -27,6 +27,10 @@ typedef struct {
     uint32_t line;
 } TtCxxLexer;
 TtCxxToken tt_cxx_next(TtCxxLexer *lexer);
+// If the directive that was just read is `#line` or a preprocessor's line marker, sets the lexer's
+// line, and `file` to a name in the arena. Returns false if memory runs out.
+bool tt_cxx_obey_line(const TtCxxToken *directive, TtCxxLexer *lexer, TtArena *arena,
+                      const char **file);
 
 // There are no directives among them. The first and the last are TT_CXX_END, so that every other
 // has two neighbours.
@@ -36,7 +40,7 @@ typedef struct {
     TtArena arena;
 } TtCxxTokens;
 
-// Obeys `#line` and a preprocessor's line markers. Brackets that do not pair are TT_FAILED. The
+// Brackets that do not pair are TT_FAILED. The
 // text must outlive the tokens.
 bool tt_cxx_split(const char *text, TtCxxTokens *tokens, TtError *error);
 void tt_cxx_free(TtCxxTokens *tokens);

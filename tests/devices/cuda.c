@@ -214,6 +214,13 @@ TtCuResult cuLaunchKernel(TtCuFunction function, unsigned grid_x, unsigned grid_
     return result;
 }
 
+TtCuResult cuFuncGetAttribute(int *value, unsigned attribute, TtCuFunction function) {
+    mock_require(mock_holds("module", function, 1), "the function's module is loaded");
+    mock_require(attribute == 1, "only the size of static shared memory is asked for");
+    *value = 1000;
+    return in_context(mock_call("cuFuncGetAttribute"));
+}
+
 TtCuResult cuFuncSetAttribute(TtCuFunction function, unsigned attribute, int value) {
     mock_require(mock_holds("module", function, 1), "the function's module is loaded");
     return in_context(mock_call("cuFuncSetAttribute %u %d", attribute, value));

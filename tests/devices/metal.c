@@ -3,6 +3,8 @@
 //
 //   MOCK_MACOS    before 15, compile options have no setMathMode:
 //   MOCK_DEVICES, MOCK_THREADS, MOCK_BUFFER   how many devices there are, and their limits
+//   MOCK_HAND_WRITTEN   the kernel is not a generated one, so a dispatch may have three axes
+//   MOCK_POKE     the "kernel" sets the byte at this offset from its buffer 0 to 0xFF
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -169,7 +171,8 @@ static void set_fast_math(Object *self, const Selector *selector, bool value) {
 static Object *new_library(Object *self, const Selector *selector, Object *source, Object *options,
                            Object **error) {
     expect(options, "MTLCompileOptions");
-    mock_require(strstr(utf8(source), "fp contract(off)") != NULL, "the source bars contraction");
+    mock_require(getenv("MOCK_HAND_WRITTEN") || strstr(utf8(source), "fp contract(off)"),
+                 "generated source bars contraction");
     if (fails(self, "MTLDevice", selector))
         return with_error(error, "program_source:3:1: error: the mock refuses");
     with_error(error, "program_source:1:1: warning: this is no failure");
@@ -236,20 +239,41 @@ static void set_buffer(Object *self, const Selector *selector, Object *buffer, u
                        unsigned long index) {
     encode(self);
     expect(buffer, "MTLBuffer");
+    mock_require(mock_holds("MTLBuffer", buffer->bytes + offset, 1), "the offset is in the buffer");
+    if (index == 0 && getenv("MOCK_POKE"))
+        buffer->bytes[(long)offset + mock_number("MOCK_POKE", 0)] = '\xFF';
     mock_call("%s %lu %lu", selector->name, offset, index);
 }
 
-static void set_bytes(Object *self, const Selector *selector, const uint64_t *bytes,
+static void set_bytes(Object *self, const Selector *selector, const void *bytes,
                       unsigned long length, unsigned long index) {
     encode(self);
-    mock_call("%s %" PRIu64 " %lu %lu", selector->name, *bytes, length, index);
+    uint64_t first = 0;
+    memcpy(&first, bytes, length < sizeof first ? length : sizeof first);
+    mock_call("%s %" PRIu64 " %lu %lu", selector->name, first, length, index);
+}
+
+static unsigned long declared_group_memory(Object *self) {
+    expect(self, "MTLComputePipelineState");
+    return 1000;
+}
+
+static void set_group_memory(Object *self, const Selector *selector, unsigned long length,
+                             unsigned long index) {
+    encode(self);
+    mock_require(length % 16 == 0, "threadgroup memory comes in multiples of 16 bytes");
+    mock_call("%s %lu %lu", selector->name, length, index);
 }
 
 static void dispatch(Object *self, const Selector *selector, Size groups, Size threads) {
     encode(self);
-    mock_require(groups.height == 1 && groups.depth == 1 && threads.height == 1 &&
-                     threads.depth == 1,
-                 "a dispatch runs along x");
+    if (getenv("MOCK_HAND_WRITTEN"))
+        mock_log("groups in y and z %" PRIu64 ",%" PRIu64 ", threads %" PRIu64 ",%" PRIu64,
+                 groups.height, groups.depth, threads.height, threads.depth);
+    else
+        mock_require(groups.height == 1 && groups.depth == 1 && threads.height == 1 &&
+                         threads.depth == 1,
+                     "a dispatch runs along x");
     mock_call("%s %" PRIu64 " %" PRIu64, selector->name, groups.width, threads.width);
 }
 
@@ -345,6 +369,8 @@ static const Selector selectors[] = {
     METHOD("setBuffer:offset:atIndex:", set_buffer),
     METHOD("setBytes:length:atIndex:", set_bytes),
     METHOD("dispatchThreadgroups:threadsPerThreadgroup:", dispatch),
+    METHOD("staticThreadgroupMemoryLength", declared_group_memory),
+    METHOD("setThreadgroupMemoryLength:atIndex:", set_group_memory),
     METHOD("endEncoding", end_encoding),
     METHOD("commit", commit),
     METHOD("waitUntilCompleted", await),

@@ -9,6 +9,7 @@ TT_NVRTC_FUNCTIONS(MOCK_DECLARE)
 static const int architectures[] = {75, 80, 90};
 static const char cubin[] = "\177ELF mock", ptx[] = "// mock PTX";
 static const char *build_log = "";
+static bool has_expression, has_compiled;
 
 unsigned nvrtcVersion(int *major, int *minor) {
     *major = (int)mock_number("MOCK_NVRTC", 13);
@@ -33,7 +34,7 @@ unsigned nvrtcGetSupportedArchs(int *archs) {
 unsigned nvrtcCreateProgram(TtNvrtcProgram *program, const char *source, const char *name,
                             int header_count, const char *const *headers,
                             const char *const *header_names) {
-    mock_require(strstr(source, "tt_kernel") != NULL, "the source holds the kernel");
+    mock_require(strstr(source, "__global__") != NULL, "the source holds the kernel");
     mock_require(!header_count && !headers && !header_names, "there are no headers");
     int failure = mock_call("nvrtcCreateProgram %s", name);
     if (!failure)
@@ -43,6 +44,7 @@ unsigned nvrtcCreateProgram(TtNvrtcProgram *program, const char *source, const c
 
 unsigned nvrtcDestroyProgram(TtNvrtcProgram *program) {
     mock_release("program", *program);
+    has_expression = has_compiled = false;
     return (unsigned)mock_call("nvrtcDestroyProgram");
 }
 
@@ -51,8 +53,22 @@ static unsigned on(TtNvrtcProgram program, const char *call) {
     return (unsigned)mock_call("%s", call);
 }
 
+unsigned nvrtcAddNameExpression(TtNvrtcProgram program, const char *expression) {
+    mock_require(!has_compiled, "a name is asked for before the compile");
+    has_expression = true;
+    mock_log("expression %s", expression);
+    return on(program, "nvrtcAddNameExpression");
+}
+
+unsigned nvrtcGetLoweredName(TtNvrtcProgram program, const char *expression, const char **name) {
+    mock_require(has_expression && has_compiled && *expression == '&', "the name was asked for");
+    *name = "_Z7lowered";
+    return on(program, "nvrtcGetLoweredName");
+}
+
 unsigned nvrtcCompileProgram(TtNvrtcProgram program, int count, const char *const *options) {
     unsigned failure = on(program, "nvrtcCompileProgram");
+    has_compiled = true;
     for (int i = 0; i < count; i++)
         mock_log("option %s", options[i]);
     if (failure)

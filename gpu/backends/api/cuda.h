@@ -52,6 +52,7 @@ typedef struct {
     C(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
     C(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
     C(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
+    C(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
     C(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     C(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 14) \
     C(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2) \
@@ -81,6 +82,8 @@ typedef struct {
     F(TtCuResult, cuModuleUnload, (TtCuModule module)) \
     F(TtCuResult, cuModuleGetFunction, \
       (TtCuFunction *function, TtCuModule module, const char *name)) \
+    F(TtCuResult, cuFuncGetAttribute, (int *value, unsigned attribute, TtCuFunction function)) \
+    F(TtCuResult, cuFuncSetAttribute, (TtCuFunction function, unsigned attribute, int value)) \
     F(TtCuResult, cuOccupancyMaxActiveBlocksPerMultiprocessor, \
       (int *blocks, TtCuFunction function, int threads, size_t shared_bytes)) \
     F(TtCuResult, cuMemAlloc_v2, (TtCuAddress *address, size_t bytes)) \
@@ -94,7 +97,6 @@ typedef struct {
 
 // Only `triton` needs a driver that is new enough for these.
 #define TT_CUDA_12_FUNCTIONS(F) \
-    F(TtCuResult, cuFuncSetAttribute, (TtCuFunction function, unsigned attribute, int value)) \
     F(TtCuResult, cuLaunchKernelEx, \
       (const struct CUlaunchConfig_st *config, TtCuFunction function, void **parameters, \
        void **extra)) \
@@ -113,6 +115,9 @@ typedef struct {
       (TtNvrtcProgram *program, const char *source, const char *name, int header_count, \
        const char *const *headers, const char *const *header_names)) \
     F(unsigned, nvrtcDestroyProgram, (TtNvrtcProgram *program)) \
+    F(unsigned, nvrtcAddNameExpression, (TtNvrtcProgram program, const char *expression)) \
+    F(unsigned, nvrtcGetLoweredName, \
+      (TtNvrtcProgram program, const char *expression, const char **name)) \
     F(unsigned, nvrtcCompileProgram, \
       (TtNvrtcProgram program, int count, const char *const *options)) \
     F(unsigned, nvrtcGetProgramLogSize, (TtNvrtcProgram program, size_t *size)) \

@@ -64,6 +64,7 @@ typedef struct {
     M(new_function, "newFunctionWithName:", TtId, (TtId, TtSelector, TtId)) \
     M(new_pipeline, "newComputePipelineStateWithFunction:error:", TtId, (TtId, TtSelector, TtId, TtId *)) \
     M(max_threads, "maxTotalThreadsPerThreadgroup", TtUInteger, (TtId, TtSelector)) \
+    M(declared_group_memory, "staticThreadgroupMemoryLength", TtUInteger, (TtId, TtSelector)) \
     M(new_queue, "newCommandQueue", TtId, (TtId, TtSelector)) \
     M(new_buffer, "newBufferWithLength:options:", TtId, (TtId, TtSelector, TtUInteger, TtUInteger)) \
     M(contents, "contents", void *, (TtId, TtSelector)) \
@@ -72,6 +73,7 @@ typedef struct {
     M(set_pipeline, "setComputePipelineState:", void, (TtId, TtSelector, TtId)) \
     M(set_buffer, "setBuffer:offset:atIndex:", void, (TtId, TtSelector, TtId, TtUInteger, TtUInteger)) \
     M(set_bytes, "setBytes:length:atIndex:", void, (TtId, TtSelector, const void *, TtUInteger, TtUInteger)) \
+    M(set_group_memory, "setThreadgroupMemoryLength:atIndex:", void, (TtId, TtSelector, TtUInteger, TtUInteger)) \
     M(dispatch, "dispatchThreadgroups:threadsPerThreadgroup:", void, (TtId, TtSelector, TtMetalSize, TtMetalSize)) \
     M(end_encoding, "endEncoding", void, (TtId, TtSelector)) \
     M(commit, "commit", void, (TtId, TtSelector)) \

@@ -17,7 +17,6 @@ enum {
     PAGE_BITS = 12,
     POLLS_IN_A_TURN = 64,
     METAL_SHARED_BYTES = 32 << 10,
-    CUDA_SHARED_BYTES = 48 << 10,
     SLOT_WORDS = TT_EMU_SLOT_MARGIN / WORD,
 };
 #define WINDOW_BYTES ((size_t)1 << TT_BUFFER_WINDOW_BITS)
@@ -78,7 +77,7 @@ static bool is_metal(const TtMachine *m) {
 }
 
 static size_t shared_limit(const TtMachine *m) {
-    return is_metal(m) ? METAL_SHARED_BYTES : CUDA_SHARED_BYTES;
+    return is_metal(m) ? METAL_SHARED_BYTES : TT_CUDA_SHARED_BYTES;
 }
 
 static char *slot_memory(const TtMachine *m, size_t slot) {

@@ -39,3 +39,20 @@ def emulate(tiletest):
         return tiletest(case, *chosen, *options, **settings).output
 
     return run
+
+
+@pytest.fixture
+def nvrtc(tiletest):
+    """Compiles a source with the real NVRTC."""
+
+    def run(source, case, status=0):
+        options = ["--threads=32", "--backend=cuda-c", "--compile-only", "--launch=1"]
+        result = tiletest(case, "--source", source, *options, status=None)
+        if result.returncode == 77 and "skipped" in result.output:
+            pytest.skip("NVRTC is not installed")
+        if 'cannot open source file "cuda_' in result.output:
+            pytest.skip("the headers of CUDA's runtime are not installed")
+        assert result.returncode == status, result.output
+        return result.output
+
+    return run
