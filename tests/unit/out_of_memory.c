@@ -296,6 +296,33 @@ static void convert(const char *const *words) {
     tt_module_free(back);
 }
 
+#define ENCELADUS                                                                                  \
+    "module @k attributes {num_warps = 2} {\n"                                                     \
+    "func @k(%p: ptr<f32> {divisibility = 16}, %n: i32) {\n"                                       \
+    "%d = \"make_desc\"(%p, %n, %n) : (ptr<f32>, i32, i32) -> desc<64xf32>  loc(k.py:2:5)\n"       \
+    "%r = \"for\"(%n, %n, %n, %n) ({\n^bb0(%i: i32, %a: i32):\n"                                   \
+    "%x = \"load\"(%p) : (ptr<f32>) -> f32\n"                                                      \
+    "%t = \"splat\"(%x) : (f32) -> tile<64xf32>\n"                                                 \
+    "\"desc_store\"(%d, %a, %t) : (desc<64xf32>, i32, tile<64xf32>) -> ()\n"                       \
+    "%m = \"reduce\"(%t) {axis = 0, kind = \"argmax\"} : (tile<64xf32>) -> i32\n"                  \
+    "%o = \"atomic_rmw\"(%p, %x) {op = \"max\"} : (ptr<f32>, f32) -> f32\n"                        \
+    "%h = \"hint\"(%m) {kind = \"multiple_of\", values = [4]} : (i32) -> i32\n"                    \
+    "\"print\"(%t, %h) {prefix = \"t\"} : (tile<64xf32>, i32) -> ()\n"                             \
+    "\"yield\"(%m) : (i32) -> ()\n}) : (i32, i32, i32, i32) -> i32\n"                              \
+    "\"return\"() : () -> ()  loc(k.py:3:1)\n}\n}\n"
+
+static void lower(const char *const *words) {
+    TtError error;
+    TtText text = {0};
+    TtModule *module = tt_module_load("ir.txt", words[0], strlen(words[0]), &error);
+    if (module)
+        tt_text_write(&text, module, &(TtPrintOptions){.locations = true});
+    else
+        say_error(&error);
+    say_text(&text);
+    tt_module_free(module);
+}
+
 static const struct {
     void (*run)(const char *const *words);
     const char *words[6];
@@ -316,6 +343,7 @@ static const struct {
     {propose, {"other.mlir"}, "//! arg out"},
     {generate, {"43"}, "reduce"},
     {convert, {ORNATE}, "callsite"},
+    {lower, {ENCELADUS}, "atomic_cas_tko"},
     {run_case, {"nan.tile", "--stop-at-nan"}, "divf makes nan"},
 };
 

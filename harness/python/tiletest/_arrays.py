@@ -176,6 +176,8 @@ def view_of(value: Any) -> View | None:
     if interface := getattr(value, "__cuda_array_interface__", None):
         return _of_cuda_interface(value, interface)
     if hasattr(value, "__dlpack__"):
+        if hasattr(value, "__array__") and value.__dlpack_device__()[0] == _dlpack.METAL:
+            return _of_numpy(value.__array__())  # the host shares its memory
         return _of_dlpack(value)
     return None
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from tiletest._report import InputError
 
-CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13  # of DLDeviceType
+CPU, CUDA, CUDA_HOST, METAL, CUDA_MANAGED = 1, 2, 3, 8, 13  # of DLDeviceType
 _READ_ONLY, _COPIED = 1, 2
 _VERSION = 1, 0
 # A capsule keeps the address of its name.

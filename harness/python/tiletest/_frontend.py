@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from tiletest._binding import Parameter
 from tiletest._library import Module
@@ -16,6 +16,15 @@ Arguments = Sequence[Any] | Mapping[str, Any]
 
 _marked: weakref.WeakKeyDictionary[Module, dict[object, tuple[Module, Markers]]]
 _marked = weakref.WeakKeyDictionary()
+
+
+class Source(NamedTuple):
+    """A kernel in Metal or CUDA C, as the extension of its file's name says."""
+
+    file: str
+    text: str
+    kernel: str
+    threads: int  # of each block
 
 
 @dataclass(slots=True)
@@ -31,6 +40,8 @@ class Compiled:
     has_breakpoint: bool
     real_launch: Callable[[], object] | None = None  # the language's own, if a GPU here can run it
     profile: str | None = None  # of that launch, unless the module's language says
+    own_source: Source | None = None  # from the language's compiler, for --diff to judge
+    prints_to_stderr: bool = False
 
     def marked(self, breaks: tuple[Break, ...] = ()) -> tuple[Module, Markers]:
         """The build with markers, which is made once."""

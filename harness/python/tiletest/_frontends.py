@@ -1,10 +1,11 @@
 """The kernel languages that the package takes. Nothing else names an adapter."""
 
 from tiletest._cutile.adapter import CuTile
+from tiletest._enceladus.adapter import Enceladus
 from tiletest._frontend import Frontend
 from tiletest._triton.adapter import Triton
 
-FRONTENDS: tuple[Frontend, ...] = (CuTile(), Triton())
+FRONTENDS: tuple[Frontend, ...] = (CuTile(), Triton(), Enceladus())
 
 
 def frontend_of(kernel: object) -> Frontend:

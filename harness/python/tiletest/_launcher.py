@@ -194,13 +194,13 @@ class Launcher:
             kept.seconds = report.seconds
             repeat.give_back(kept)
         else:
-            launch = Launch(compiled.module, compiled.grid)
+            launch = _launch_of(compiled)
             binding = Binding(launch, compiled.parameters)
             report = self.wait(launch.run)
             binding.write_back()
             if report.status == PASSED:
                 repeat.keep(launch, binding, report.seconds)
-        _show(report.prints)
+        _show(report.prints, compiled.prints_to_stderr)
         return report
 
     def _run_with_extras(
@@ -208,7 +208,7 @@ class Launcher:
     ) -> tuple[Report, str]:
         """Also returns a line that says where the launch was saved."""
         __tracebackhide__ = True
-        launch = Launch(compiled.module, compiled.grid)
+        launch = _launch_of(compiled)
         binding = Binding(launch, compiled.parameters)
         on_gpu = None if references else self._real_launch(compiled)
         if self.capture or self.session.option("trace") is not None:
@@ -224,7 +224,7 @@ class Launcher:
         binding.write_back()
         if debugged and not debugged.is_like(Snapshot(compiled.parameters)):
             print(_MARKERS_MATTERED.format(compiled.name), file=sys.stderr)
-        _show(report.prints)
+        _show(report.prints, compiled.prints_to_stderr)
         return report, note
 
     def _step_through(self, compiled: Compiled) -> Snapshot | None:
@@ -288,8 +288,18 @@ class Launcher:
         report = launch.save(self.session, folder, comment)
         if report.status != PASSED:
             raise error_of(report)
-        diff = "" if self.session.option("diff") is None else "--diff "
-        return f"\n  to replay: tiletest {diff}{shlex.quote(str(folder / 'kernel.tile'))}"
+        words = [] if self.session.option("diff") is None else ["--diff"]
+        if words and (source := compiled.own_source):
+            saved = (folder / "kernel").with_suffix(Path(source.file).suffix)
+            words += f"--source={saved}", f"--threads={source.threads}"
+        return f"\n  to replay: tiletest {shlex.join([*words, str(folder / 'kernel.tile')])}"
+
+
+def _launch_of(compiled: Compiled) -> Launch:
+    launch = Launch(compiled.module, compiled.grid)
+    if compiled.own_source:
+        launch.set_source(*compiled.own_source)
+    return launch
 
 
 def _add_markers(launch: Launch, compiled: Compiled) -> None:
@@ -319,6 +329,6 @@ def _new_folder(root: Path, name: str) -> Path:
         return folder
 
 
-def _show(text: str) -> None:
+def _show(text: str, on_stderr: bool = False) -> None:
     if text:
-        print(text, end="", flush=True)
+        print(text, end="", file=sys.stderr if on_stderr else None, flush=True)

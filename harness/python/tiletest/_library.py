@@ -56,6 +56,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "launch_set_candidate": (None, c_void_p, c_char_p, c_char_p),
     "launch_judge": (c_void_p, c_void_p, c_void_p, POINTER(c_void_p)),
     "launch_save": (c_void_p, c_void_p, c_void_p, c_char_p, c_char_p),
+    "launch_set_source": (None, c_void_p, *[c_char_p] * 3, *[c_uint32] * 3),
     "launch_set_markers": (None, c_void_p, c_void_p),
     "launch_debug": (c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_size_t, _OnStop, c_void_p),
     "launch_match": (c_void_p, c_void_p, c_void_p, POINTER(c_void_p)),
@@ -390,6 +391,10 @@ class Launch(_Handle):
     def judge(self, session: Session, results: Sequence[int | None]) -> Report:
         array = (c_void_p * len(results))(*results)
         return _take_report(_library().tiletest_launch_judge(self, session, array))
+
+    def set_source(self, file: str, text: str, kernel: str, threads: int) -> None:
+        names = file.encode(), text.encode(), kernel.encode()
+        _library().tiletest_launch_set_source(self, *names, threads, 1, 1)
 
     def set_markers(self, module: Module) -> None:
         _library().tiletest_launch_set_markers(self, module)

@@ -190,6 +190,7 @@ static bool read_unquoted(TtReader *reader, const TtDebug **location) {
     TtDebug place = {.kind = TT_DI_LOCATION};
     if (!cut_number(&name, &place.column) || !cut_number(&name, &place.line))
         return tt_mlir_fail(reader, opening.position, "expected `(file:line:column)`");
+    place.column -= place.column > 0; // those of Python count from 0 in every other front end
     tt_lex_split(&reader->lexer, length);
     if (!tt_mlir_intern(reader, name.data, name.length, &name))
         return false;

@@ -3,12 +3,12 @@
 import contextlib
 import functools
 import sys
-from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from tiletest._frontend import Arguments, Compile, Runner, Target
+from tiletest._frontend import Arguments, Runner
 from tiletest._imports import after_import
+from tiletest._recorder import Recorder, call
 from tiletest._report import InputError, Report, UnsupportedVersionError
 from tiletest._versions import TRITON
 
@@ -39,27 +39,6 @@ def _ignore_tritons_interpreter() -> None:
     vars(settings)["interpret"] = False
 
 
-class _Recorder:
-    """Keeps the last report, since an autotuned kernel is launched more than once."""
-
-    def __init__(self, runner: Runner) -> None:
-        self._runner = runner
-        self.report: Report | None = None
-
-    @property
-    def target(self) -> Target:
-        return self._runner.target
-
-    def run(self, compile: Compile) -> Report:
-        __tracebackhide__ = True
-        self.report = self._runner.run(compile)
-        return self.report
-
-    def submit(self, compile: Compile) -> None:
-        __tracebackhide__ = True
-        self.run(compile)
-
-
 class Triton:
     kernels = "a Triton kernel (@triton.jit)"
 
@@ -74,12 +53,9 @@ class Triton:
             inner = inner.fn
         if not hasattr(inner, "run"):
             raise InputError("the kernel was defined under TRITON_INTERPRET=1; unset that")
-        recorder = _Recorder(runner)
+        recorder = Recorder(runner)
         with _hooks().launching_on(recorder):
-            if isinstance(args, Mapping):
-                kernel[grid](**args)
-            else:
-                kernel[grid](*args)
+            call(kernel[grid], args)
         if recorder.report is None:
             raise InputError("the grid has 0 blocks")
         return recorder.report

@@ -1,8 +1,7 @@
 """Our changes to Triton's runtime. Each leaves Triton as it was while there is no runner."""
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -12,44 +11,27 @@ from triton.runtime import Autotuner, _allocation
 
 from tiletest import _gpu, _library
 from tiletest._frontend import Runner
+from tiletest._routing import Routing, setting
 from tiletest._triton import arguments, compiler, driver, inductor, markers
 
-_everywhere: Runner | None = None
-_for_one_call: ContextVar[Runner | None] = ContextVar("runner", default=None)
+_routing = Routing()
+launching_on = _routing.launching_on
 _wants_binary = ContextVar("wants_binary", default=False)
 
 
-def _runner() -> Runner | None:
-    return _for_one_call.get() or _everywhere
-
-
-@contextlib.contextmanager
-def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
-
-
-def launching_on(runner: Runner) -> contextlib.AbstractContextManager[None]:
-    return _setting(_for_one_call, runner)
-
-
 def redirect(runner: Runner) -> None:
-    global _everywhere
-    _everywhere = runner
+    _routing.redirect(runner)
     inductor.redirect(_stand_in)
 
 
 def _stand_in() -> driver.StandIn | None:
     """None where Triton's own driver and its whole compiler are wanted."""
-    runner, gpu = _runner(), _gpu.find()
+    runner, gpu = _routing.runner, _gpu.find()
     if runner is None or (gpu and runner.target.judges_real_launch):
         return None
     target = runner.target
     capability = (target.named_capability or gpu.capability) if gpu else target.capability
-    return driver.stand_in(capability, alone=_everywhere is not None and not gpu)
+    return driver.stand_in(capability, alone=_routing.everywhere is not None and not gpu)
 
 
 def _hook_driver() -> None:
@@ -71,7 +53,7 @@ def _hook_compiler() -> None:
 
     def hash_with_file(source: Any) -> Any:
         """Or a copy of a file would be given the TTIR of the first, and its path in findings."""
-        return hash_source(source) + (source.fn.fn.__code__.co_filename if _runner() else "")
+        return hash_source(source) + (source.fn.fn.__code__.co_filename if _routing.runner else "")
 
     def read_noting_stage(source: Any, path: str, context: Any, backend: Any) -> None:
         read(source, path, context, backend)
@@ -92,7 +74,7 @@ class _LaterStages(dict[str, Any]):
         self._arguments = source, kernel.metadata.target, compiler.options_of(kernel)
 
     def __missing__(self, stage: str) -> Any:
-        with _setting(_wants_binary, True):
+        with setting(_wants_binary, True):
             return triton.compile(*self._arguments).asm[stage]
 
 
@@ -107,7 +89,7 @@ def _launch(kernel: Any, real: Callable[..., None], *words: Any) -> None:
     """`words` are the arguments of Triton's launcher."""
     __tracebackhide__ = True
     x, y, z, _stream, _function, _packed, metadata, on_enter, on_exit, *args = words
-    runner, grid = _runner(), (int(x), int(y), int(z))
+    runner, grid = _routing.runner, (int(x), int(y), int(z))
     if runner is None:
         return real(*words)
     if 0 in grid:
@@ -135,7 +117,7 @@ def _hook_kernels() -> None:
 
     def launcher_of(kernel: Any) -> Any:
         real = launcher(kernel)
-        return functools.partial(_launch, kernel, real) if _runner() else real
+        return functools.partial(_launch, kernel, real) if _routing.runner else real
 
     def finalise_kernel(kernel: Any) -> None:
         if hasattr(kernel, "module") and compiler.has_binary(kernel):
@@ -152,7 +134,7 @@ def _hook_arguments() -> None:
     def subscript(kernel: Any, grid: Any) -> Any:
         def launch(*args: Any, **keywords: Any) -> Any:
             __tracebackhide__ = True
-            if _runner():
+            if _routing.runner:
                 args = arguments.as_tensors(args)
                 for name, value in keywords.items():
                     keywords[name] = arguments.as_tensors(value)
@@ -168,13 +150,15 @@ def _hook_autotuner() -> None:
     bench, check_disk_cache = Autotuner.do_bench, Autotuner.check_disk_cache
 
     def choices(tuner: Any) -> Any:
-        return vars(tuner).setdefault("_tiletest_cache" if _for_one_call.get() else "cache", {})
+        return vars(tuner).setdefault(
+            "_tiletest_cache" if _routing.is_for_one_call else "cache", {}
+        )
 
     def tune(tuner: Any, key: Any, configs: Any, benchmark: Callable[[], None]) -> Any:
-        return benchmark() if _runner() else check_disk_cache(tuner, key, configs, benchmark)
+        return benchmark() if _routing.runner else check_disk_cache(tuner, key, configs, benchmark)
 
     Autotuner.do_bench = property(
-        lambda tuner: driver.run_once if _runner() else bench.__get__(tuner),
+        lambda tuner: driver.run_once if _routing.runner else bench.__get__(tuner),
         lambda tuner, value: vars(tuner).update(do_bench=value),
     )
     Autotuner.cache = property(choices, lambda tuner, value: vars(tuner).update(cache=value))

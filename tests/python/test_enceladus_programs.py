@@ -1,0 +1,177 @@
+"""Whole Enceladus programs under the switch, with the real package and its compiler."""
+
+import importlib.util
+import re
+
+import pytest
+
+if not importlib.util.find_spec("enceladus"):
+    pytest.skip("enceladus is not installed", allow_module_level=True)
+
+PYTEST = "-m", "pytest", "-q", "-p", "tiletest.pytest_plugin", "-p", "no:cacheprovider"
+ALONE = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+HEAD = """
+import numpy as np, tiletest, enceladus, enceladus.language as tl
+
+@enceladus.jit
+def double(x, out, n, B: tl.constexpr):
+    i = tl.program_id(0) * B + tl.arange(0, B)
+    twice = 2 * tl.load(x + i, mask=i < n)
+    tl.store(out + i, twice, mask=i < n)
+
+x, out = np.arange(100, dtype="f"), np.zeros(100, "f")
+"""
+LOAD_LINE = 7
+
+
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("ENCELADUS_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def program(python):
+    def run(text, *options, **settings):
+        return python("-m", "tiletest", *options, "p.py", p=HEAD + text, **settings)
+
+    return run
+
+
+@pytest.fixture
+def samples(root):
+    return root / "tests" / "python" / "enceladus_samples.py"
+
+
+def test_the_samples_pass_with_no_finding(python, samples):
+    assert python("-m", "tiletest", "--strict", samples).stdout.count(" ok\n") == 6
+
+
+def test_the_metal_of_the_samples_agrees(python, samples):
+    result = python("-m", "tiletest", "--diff", "--flush-denormals", samples)
+    assert re.search(r"6 launches; metal.* (agrees|identical)", result.stderr)
+
+
+def test_a_finding_has_pythons_place_and_names(program):
+    output = program("double[(1,)](x, out, 101, B=128)", status=1).output
+    assert f"p.py:{LOAD_LINE}:17: error: out-of-bounds" in output
+    assert "`x`" in output
+
+
+def test_a_bug_in_a_pass_diverges_and_its_capture_replays(program, tiletest, tmp_path):
+    planted = """
+from enceladus.compiler import pipeline
+simplify = pipeline.simplify
+def wrongly(module):
+    next(op for op in module.walk() if op.name == "cmp").attrs["pred"] = "gt"
+    simplify(module)
+pipeline.simplify = wrongly
+double[(1,)](x, out, 100, B=128)
+"""
+    program(planted + "assert (out == 2 * x).all()")
+    output = program(planted, "--diff", "--capture", "cases", status=1).output
+    assert "DivergenceError" in output
+    replay = re.search(r"to replay: tiletest (.*)", output)[1].split()
+    assert "diverge" in tiletest(*replay, status=1).output
+    tiletest(tmp_path / "cases" / "double-0001" / "kernel.tile")
+
+
+def test_the_functions_need_no_switch(python):
+    text = """
+def twice(x, out, n, B): out[:] = 2 * x
+def thrice(x, out, n, B): out[:] = 3 * x
+tensor = enceladus.from_numpy(x)
+tiletest.assert_matches(double, (2,), (tensor, enceladus.zeros(100), 100, 64), twice)
+tiletest.interpret(double, lambda meta: (128 // meta["B"],), dict(x=tensor, out=out, n=100, B=32))
+assert (out == 2 * x).all()
+try:
+    tiletest.assert_matches(double, (2,), (x, out, 100, 64), thrice)
+except tiletest.DivergenceError:
+    print("caught")
+"""
+    assert python("p.py", p=HEAD + text).stdout == "caught\n"
+
+
+def test_pytest_runs_them(python):
+    text = """
+def test_good(): double[(1,)](x, out, 100, B=128); assert out[99] == 198
+def test_bad(): double[(1,)](x, out[:50], 100, B=128)
+"""
+    output = python(*PYTEST, "--tiletest", test_p=HEAD + text, env=ALONE, status=1).output
+    assert "1 failed, 1 passed" in output
+    assert "out-of-bounds" in output
+
+
+TUNED = """
+@enceladus.autotune([enceladus.Config({"B": b}) for b in BLOCKS], key=[])
+@enceladus.jit
+def add_one(out, B: tl.constexpr):
+    i = tl.arange(0, B)
+    tl.store(out + i, tl.load(out + i) + 1)
+"""
+
+
+def test_every_candidate_runs_even_after_a_choice_was_saved(program):
+    good = "BLOCKS = 32, 64\n" + TUNED + "add_one[(1,)](out)\n"
+    program(good + "assert out.tolist() == [1] * 32 + [0] * 68")
+    output = program(good.replace("(1,)](out)", "(1,)](out[:40])"), status=1).output
+    assert "out-of-bounds" in output
+
+
+def test_each_candidate_is_matched_and_no_choice_is_kept(python):
+    text = """
+def reference(out): out[:32] += 1
+try:
+    tiletest.assert_matches(add_one, (1,), (out,), reference)
+except tiletest.DivergenceError as error:
+    print(bool(error))
+tiletest.interpret(add_one, (1,), (out,))
+print(add_one.best, out.sum())
+"""
+    result = python("p.py", p=f"{HEAD}BLOCKS = 32, 64\n{TUNED}{text}")
+    assert result.stdout == "True\n{} 32.0\n"
+
+
+def test_prints_and_asserts_take_enceladus_forms(program):
+    text = """
+@enceladus.jit
+def check(x, limit):
+    v = tl.load(x + tl.arange(0, 2))
+    tl.device_print("100% v", v, limit, v > 0)
+    tl.device_assert(v < limit, "too größ", mask=v > 0)
+
+check[(1,)](x, 2)
+try:
+    check[(1,)](x, 0)
+except enceladus.DeviceAssertionError as error:
+    print(error.message, error.loc.line, error.program_id)
+"""
+    result = program(text, env={"ENCELADUS_DEBUG": "1"})
+    assert "pid (0, 0, 0) idx (1) 100% v: 1.000000 2 1\n" in result.stderr
+    assert result.stdout.endswith("too größ 16 (0, 0, 0)\n")
+
+
+def test_pdb_stops_at_a_line(program):
+    typed = "p 'is', twice[3].item(), int(n), B\ncontinue\n"
+    text = "double[(1,)](x, out, 100, B=128)"
+    assert (
+        "('is', 6.0, 100, 128)"
+        in program(text, f"--break=p.py:{LOAD_LINE + 1}", typed=typed).output
+    )
+
+
+def test_breakpoint_in_a_loop(program):
+    text = """
+@enceladus.jit
+def halve(x, n):
+    v = tl.load(x + 8)
+    for k in range(n):
+        v = v / 2
+        breakpoint()
+    tl.store(x, v)
+
+halve[(1,)](x, 2)
+print("result", x[0])
+"""
+    output = program(text, typed="p 'is', int(k), float(v)\ncontinue\n" * 2).output
+    assert re.findall(r"\('is', (.*)\)", output) == ["0, 4.0", "1, 2.0"]
+    assert "result 2.0" in output
