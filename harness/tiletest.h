@@ -148,6 +148,13 @@ size_t tiletest_launch_add_buffer(TiletestLaunch *launch, const char *name, cons
 // Gives a buffer other memory, so that a launch can be run again without being described again. Its
 // address modulo 16 must stay the same.
 void tiletest_launch_move_buffer(TiletestLaunch *launch, size_t buffer, void *data);
+// The same for an array that has no memory. Its launch runs only under --addresses-only.
+size_t tiletest_launch_add_dataless_buffer(TiletestLaunch *launch, const char *name,
+                                           const char *type, size_t rank, const int64_t *shape);
+// Lends a mark for each byte of a buffer, which is 0 if nothing has written that byte; NULL takes
+// them back. A run sets the marks of what it writes, and under --strict it is `uninitialised` to
+// use what has none. Under --addresses-only, 0 marks a byte of an integer whose value is not known.
+void tiletest_launch_set_written(TiletestLaunch *launch, size_t buffer, uint8_t *marks);
 // Sets a parameter to a number's bits. Those above its width are ignored.
 void tiletest_launch_set_scalar(TiletestLaunch *launch, size_t parameter, uint64_t bits);
 // Names a parameter in a saved case. Otherwise it is named after its buffer, or the IR.
@@ -155,6 +162,13 @@ void tiletest_launch_set_name(TiletestLaunch *launch, size_t parameter, const ch
 // Points a parameter `offset` bytes into a buffer, or with TILETEST_NO_BUFFER makes it null.
 void tiletest_launch_set_pointer(TiletestLaunch *launch, size_t parameter, size_t buffer,
                                  int64_t offset);
+// Says which array a pointer parameter points at the first element of, so that findings name it
+// even if it is one of several views of a buffer. `position` is its place among the arguments in
+// the kernel's own language, or -1. Strides count elements. If it is `confined`, a write through
+// the parameter to any other place in the buffer is out of bounds.
+void tiletest_launch_set_array(TiletestLaunch *launch, size_t parameter, const char *name,
+                               size_t position, size_t rank, const int64_t *shape,
+                               const int64_t *strides, int confined);
 // Says that the eight bytes at `position` in `holder` point `offset` bytes into `buffer`. They hold
 // an address of the interpreter's while the launch runs. Afterwards they are as they were, or, if
 // the kernel stored another pointer there, the caller's address for that one.

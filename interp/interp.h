@@ -100,7 +100,7 @@ typedef struct TtBlock TtBlock;
 const uint32_t *tt_block_id(const TtBlock *block); // x, y and z
 // The unpacked elements of a tile that is in scope. Inside a reduce or scan body, one lane.
 const void *tt_block_tile(const TtBlock *block, const TtValue *value);
-// Whether that lane of the tile is unspecified, or otherwise bad.
+// Whether that lane of the tile is unspecified, or otherwise has no value.
 bool tt_block_lane_is_bad(const TtBlock *block, const TtValue *value, size_t lane);
 // NULL if no lane is; otherwise a word for each lane, which is not 0 if the lane is bad.
 const uint32_t *tt_block_poison(const TtBlock *block, const TtValue *value);
@@ -155,9 +155,17 @@ typedef struct {
     bool keeps_warnings;      // `strict` adds its checks, but makes no warning an error
     bool keeps_going;         // past errors too, as far as it can
     bool allow_outside_tiles; // a tile wholly outside its view is treated as one partly outside is
-    int threads;              // blocks run side by side only where that changes nothing
-    double timeout;           // in seconds; 0 is none
-    size_t max_memory;        // for tiles and bookkeeping, in bytes; 0 is no limit
+    // Also look for faults that leave the results defined: an index that wraps, a write that leaves
+    // its array, and a grid that is too large.
+    bool audits;
+    // Run only what decides the addresses. Floats in memory are neither read nor written. It goes
+    // with no observer, `stop_at_nan` or `enclosing`.
+    bool addresses_only;
+    // NULL, or for each buffer NULL or a mark for each byte, which is 0 until that is written.
+    uint8_t *const *written;
+    int threads;       // blocks run side by side only where that changes nothing
+    double timeout;    // in seconds; 0 is none
+    size_t max_memory; // for tiles and bookkeeping, in bytes; 0 is no limit
     const atomic_bool *interrupted;
     TtVariation variation;
     const TtObserver *observer;

@@ -1,6 +1,7 @@
 // Modules, and launches of them on the caller's memory.
 #include "harness/api/launch.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,6 +84,9 @@ struct TiletestLaunch {
     bool *is_set;       // for each parameter
     const char **types; // likewise
     const char **names; // likewise; NULL where it has none
+    TtArray *arrays;    // likewise
+    uint8_t **written;  // for each buffer, its marks or NULL
+    size_t written_capacity;
     Link *links;
     size_t link_count, link_capacity;
     size_t *positions; // of the links, for the buffers to point into
@@ -110,7 +114,9 @@ static bool describe_parameters(TiletestLaunch *launch, TtError *error) {
     launch->is_set = TT_NEW(&launch->arena, bool, count);
     launch->types = TT_NEW(&launch->arena, const char *, count);
     launch->names = TT_NEW(&launch->arena, const char *, count);
-    bool ok = launch->arguments && launch->is_set && launch->types && launch->names;
+    launch->launch.arrays = launch->arrays = TT_NEW(&launch->arena, TtArray, count);
+    bool ok =
+        launch->arrays && launch->arguments && launch->is_set && launch->types && launch->names;
     TtText type = {0};
     for (uint32_t i = 0; ok && i < count; i++) {
         tt_text_clear(&type);
@@ -151,6 +157,7 @@ void tiletest_launch_free(TiletestLaunch *launch) {
     if (!launch)
         return;
     free(launch->launch.buffers);
+    free((void *)launch->written);
     free(launch->links);
     free(launch->positions);
     tt_arena_free(&launch->arena);
@@ -163,7 +170,7 @@ static bool is_sound(const TiletestLaunch *launch) {
     return launch->mistake.status == TT_OK;
 }
 
-bool tt_api_define_buffer(TtBuffer *buffer, const char *type, size_t rank, const int64_t *shape,
+static bool define_layout(TtBuffer *buffer, const char *type, size_t rank, const int64_t *shape,
                           TtError *error) {
     const char *name = buffer->name;
     if (!tt_case_name_is_valid(name))
@@ -178,13 +185,21 @@ bool tt_api_define_buffer(TtBuffer *buffer, const char *type, size_t rank, const
             return tt_fail(error, TT_BAD_INPUT, "buffer `%s` has a negative size", name);
     if (!tt_buffer_set_shape(buffer, (int)rank, shape))
         return tt_fail(error, TT_BAD_INPUT, "buffer `%s` is too large", name);
-    if (!buffer->data && buffer->bytes)
-        return tt_fail(error, TT_BAD_INPUT, "buffer `%s` has no memory", name);
     return true;
 }
 
-size_t tiletest_launch_add_buffer(TiletestLaunch *launch, const char *name, const char *type,
-                                  size_t rank, const int64_t *shape, void *data) {
+static bool check_memory(const TtBuffer *buffer, TtError *error) {
+    return buffer->data || !buffer->bytes ||
+           tt_fail(error, TT_BAD_INPUT, "buffer `%s` has no memory", buffer->name);
+}
+
+bool tt_api_define_buffer(TtBuffer *buffer, const char *type, size_t rank, const int64_t *shape,
+                          TtError *error) {
+    return define_layout(buffer, type, rank, shape, error) && check_memory(buffer, error);
+}
+
+static size_t add_buffer(TiletestLaunch *launch, const char *name, const char *type, size_t rank,
+                         const int64_t *shape, void *data) {
     size_t index = launch->launch.buffer_count;
     if (!is_sound(launch))
         return index;
@@ -194,14 +209,28 @@ size_t tiletest_launch_add_buffer(TiletestLaunch *launch, const char *name, cons
         .data = data,
         .skew = (uint32_t)((uintptr_t)data % HOST_ALIGNMENT),
     };
-    if (!buffer.name || !TT_RESERVE(launch->launch.buffers, launch->buffer_capacity, index + 1)) {
+    if (!buffer.name || !TT_RESERVE(launch->launch.buffers, launch->buffer_capacity, index + 1) ||
+        !TT_RESERVE(launch->written, launch->written_capacity, index + 1)) {
         tt_fail_memory(&launch->mistake);
-    } else if (tt_api_define_buffer(&buffer, type, rank, shape, &launch->mistake)) {
+    } else if (define_layout(&buffer, type, rank, shape, &launch->mistake)) {
         // An empty buffer needs no memory, but memcpy wants an address all the same.
-        buffer.data = data ? data : (void *)launch;
+        buffer.data = data || buffer.bytes ? data : (void *)launch;
         launch->launch.buffers[launch->launch.buffer_count++] = buffer;
     }
     return index;
+}
+
+size_t tiletest_launch_add_buffer(TiletestLaunch *launch, const char *name, const char *type,
+                                  size_t rank, const int64_t *shape, void *data) {
+    size_t index = add_buffer(launch, name, type, rank, shape, data);
+    if (is_sound(launch))
+        check_memory(&launch->launch.buffers[index], &launch->mistake);
+    return index;
+}
+
+size_t tiletest_launch_add_dataless_buffer(TiletestLaunch *launch, const char *name,
+                                           const char *type, size_t rank, const int64_t *shape) {
+    return add_buffer(launch, name, type, rank, shape, NULL);
 }
 
 static bool has_parameter(TiletestLaunch *launch, size_t parameter) {
@@ -240,6 +269,11 @@ void tiletest_launch_move_buffer(TiletestLaunch *launch, size_t buffer, void *da
         moved->data = data;
 }
 
+void tiletest_launch_set_written(TiletestLaunch *launch, size_t buffer, uint8_t *marks) {
+    if (is_sound(launch) && check_buffer(launch, buffer))
+        launch->written[buffer] = marks;
+}
+
 static bool find_address(TiletestLaunch *launch, size_t buffer, int64_t offset, uint64_t *address) {
     *address = 0;
     if (buffer == TILETEST_NO_BUFFER)
@@ -274,6 +308,44 @@ void tiletest_launch_set_pointer(TiletestLaunch *launch, size_t parameter, size_
         find_address(launch, buffer, offset, &launch->arguments[parameter]);
 }
 
+// Whether the array spans less than a window, so that no sum of its offsets can overflow.
+static bool is_within_reach(size_t rank, const int64_t *shape, const int64_t *strides) {
+    int64_t left = INT64_C(1) << TT_WINDOW_BITS, span;
+    for (size_t axis = 0; axis < rank; axis++) {
+        if (shape[axis] < 0 || strides[axis] < 0 ||
+            __builtin_mul_overflow(shape[axis] ? shape[axis] - 1 : 0, strides[axis], &span) ||
+            span >= left)
+            return false;
+        left -= span;
+    }
+    return true;
+}
+
+void tiletest_launch_set_array(TiletestLaunch *launch, size_t parameter, const char *name,
+                               size_t position, size_t rank, const int64_t *shape,
+                               const int64_t *strides, int confined) {
+    if (!has_parameter(launch, parameter))
+        return;
+    if (parameter_element(launch, parameter) != TT_PTR || rank > TT_MAX_RANK ||
+        !is_within_reach(rank, shape, strides)) {
+        tt_fail(&launch->mistake, TT_BAD_INPUT,
+                "array `%s` needs a pointer parameter, at most %d axes, and sizes and strides that "
+                "are neither negative nor past 2^%d",
+                name, TT_MAX_RANK, TT_WINDOW_BITS);
+        return;
+    }
+    TtArray array = {.name = tt_arena_string(&launch->arena, name, strlen(name)),
+                     .position = position <= INT_MAX ? (int)position : -1,
+                     .rank = (int)rank,
+                     .shape = tt_arena_copy(&launch->arena, shape, rank, sizeof *shape),
+                     .strides = tt_arena_copy(&launch->arena, strides, rank, sizeof *strides),
+                     .is_confined = confined != 0};
+    if (array.name && array.shape && array.strides)
+        launch->arrays[parameter] = array;
+    else
+        tt_fail_memory(&launch->mistake);
+}
+
 void tiletest_launch_link(TiletestLaunch *launch, size_t holder, size_t position, size_t buffer,
                           int64_t offset) {
     Link link = {.holder = holder, .position = position};
@@ -281,6 +353,8 @@ void tiletest_launch_link(TiletestLaunch *launch, size_t holder, size_t position
         !find_address(launch, buffer, offset, &link.address))
         return;
     const TtBuffer *memory = &launch->launch.buffers[holder];
+    if (!check_memory(memory, &launch->mistake))
+        return;
     if (position % sizeof link.address || position >= memory->bytes ||
         memory->bytes - position < sizeof link.address)
         tt_fail(&launch->mistake, TT_BAD_INPUT,
@@ -322,7 +396,7 @@ static bool check_apart(TtBuffer *buffers, size_t count, TtError *error) {
     qsort(buffers, count, sizeof *buffers, by_memory);
     const TtBuffer *below = NULL;
     for (const TtBuffer *buffer = buffers; buffer < buffers + count; buffer++) {
-        if (buffer->bytes == 0)
+        if (buffer->bytes == 0 || !buffer->data)
             continue;
         if (below && (uintptr_t)buffer->data - (uintptr_t)below->data < below->bytes) {
             tt_fail(error, TT_BAD_INPUT, "buffers `%s` and `%s` overlap", below->name,
@@ -390,15 +464,25 @@ static uint8_t *slot_of(const TiletestLaunch *launch, const Link *link) {
     return launch->launch.buffers[link->holder].data + link->position;
 }
 
-const TtLaunch *tt_api_enter(TiletestLaunch *launch, TtError *error) {
+static const TtLaunch *enter(TiletestLaunch *launch, bool needs_data, TtError *error) {
     if (!check_whole(launch, error) || !cross_reference(launch, error))
         return NULL;
+    for (size_t i = 0; needs_data && i < launch->launch.buffer_count; i++) {
+        if (!check_memory(&launch->launch.buffers[i], error)) {
+            tt_error_hint(error, "such a launch can only be run, with --addresses-only");
+            return NULL;
+        }
+    }
     for (size_t i = 0; i < launch->link_count; i++) {
         Link *link = &launch->links[i];
         link->callers = tt_element_get(TT_I64, slot_of(launch, link), 0);
         tt_element_set(TT_I64, slot_of(launch, link), 0, link->address);
     }
     return &launch->launch;
+}
+
+const TtLaunch *tt_api_enter(TiletestLaunch *launch, TtError *error) {
+    return enter(launch, true, error);
 }
 
 void tt_api_leave(TiletestLaunch *launch) {
@@ -455,12 +539,14 @@ static TiletestReport *run(TiletestLaunch *launch, const TtConfig *config, bool 
         .given_executor = launch->given_executor,
         .launch = &launch->launch,
         .references = references,
+        .written = launch->written,
         .marked = launch->marked,
         .source = launch->source.path ? &launch->source : NULL,
         .path = launch->launch.module->source.path,
     };
     TtError error;
-    if (!check_files(launch, config, &error) || !tt_api_enter(launch, &error))
+    bool needs_data = !config->options->addresses_only || config->options->compile_only || judging;
+    if (!check_files(launch, config, &error) || !enter(launch, needs_data, &error))
         return tt_report_new(tt_task_fail(&task, &error), &config->style);
     TtArena scratch = {0};
     task.given = judging ? relocate(launch, results, &scratch) : NULL;
@@ -474,15 +560,27 @@ TiletestReport *tiletest_launch_run(TiletestLaunch *launch, TiletestSession *ses
     return run(launch, &session->config, false, NULL, NULL);
 }
 
-// Whether a run does nothing but change buffers that take little time to copy.
+// Whether a run does nothing but change buffers and marks that take little time to copy.
 static bool can_be_undone(const TtLaunch *launch, const TtConfig *config) {
     enum { MOST_BYTES = 1 << 18 };
     const TtOptions *options = config->options;
     size_t bytes = 0;
     for (size_t i = 0; i < launch->buffer_count; i++)
-        bytes += launch->buffers[i].bytes;
+        bytes += launch->buffers[i].data ? launch->buffers[i].bytes : MOST_BYTES + 1;
     return bytes <= MOST_BYTES && !config->compares && !options->save && !options->reference &&
            !options->precision && !options->coverage;
+}
+
+static bool copy_marks(const TiletestLaunch *launch, TtArena *arena, uint8_t ***copies) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < launch->launch.buffer_count; i++) {
+        if (!launch->written[i])
+            continue;
+        *copies = *copies ? *copies : TT_NEW(arena, uint8_t *, launch->launch.buffer_count);
+        ok = *copies && ((*copies)[i] = tt_arena_copy(arena, launch->written[i],
+                                                      launch->launch.buffers[i].bytes, 1));
+    }
+    return ok;
 }
 
 int tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double seconds,
@@ -491,10 +589,15 @@ int tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double
     TtRunOptions *options = &config.judge.run;
     TtLaunch before = {0};
     TtError error;
+    TtArena scratch = {0};
+    uint8_t **marks = NULL;
     *report = NULL;
     if (!(seconds > 0) || !can_be_undone(&launch->launch, &config) ||
-        !tt_launch_copy(&before, &launch->launch, &error))
+        !copy_marks(launch, &scratch, &marks) ||
+        !tt_launch_copy(&before, &launch->launch, &error)) {
+        tt_arena_free(&scratch);
         return 0;
+    }
     if (options->timeout == 0 || options->timeout > seconds)
         options->timeout = seconds;
     options->threads = config.caller.threads = 1;
@@ -507,11 +610,14 @@ int tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double
             uint8_t *data = launch->launch.buffers[i].data;
             if (memcmp(data, old->data, old->bytes) != 0) // an input may be read-only
                 memcpy(data, old->data, old->bytes);
+            if (marks && marks[i])
+                memcpy(launch->written[i], marks[i], old->bytes);
         }
         tiletest_report_free(*report);
         *report = NULL;
     }
     tt_launch_free_copy(&before);
+    tt_arena_free(&scratch);
     return in_time;
 }
 

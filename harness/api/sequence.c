@@ -105,6 +105,7 @@ void tiletest_sequence_add_launch(TiletestSequence *sequence, TiletestLaunch *la
         return;
     size_t count = callers->buffer_count;
     TtLaunch own = *callers;
+    own.arrays = NULL;
     own.arguments = keep(sequence, own.arguments, own.entry->body.argument_count, sizeof(uint64_t));
     own.buffers = keep(sequence, own.buffers, count, sizeof(TtBuffer));
     TtSequencePlace *places = TT_NEW(&sequence->arena, TtSequencePlace, count);

@@ -10,6 +10,7 @@
 #include "harness/case/npy.h"
 #include "harness/case/pattern.h"
 #include "harness/case/signature.h"
+#include "interp/check/steering.h"
 #include "ir/base/clock.h"
 
 // ---- Numbers as a case writes them ----
@@ -232,7 +233,8 @@ static bool add_buffer(const Binder *binder, TtDeclaration *declaration, TtEleme
     if (!buffer->name)
         return tt_fail_memory(binder->error);
     TtNpyHeader header;
-    return measure(binder, line, buffer, &header) && count_memory(binder, line, buffer);
+    return measure(binder, line, buffer, &header) &&
+           (binder->options->addresses_only || count_memory(binder, line, buffer));
 }
 
 static bool plan_buffers(const Binder *binder) {
@@ -429,6 +431,8 @@ static bool plan_expectation(const Binder *binder, const TtCaseLine *line,
         return at_value(binder, line);
     }
     tt_buffer_set_shape(want, buffer->rank, buffer->shape);
+    if (binder->options->addresses_only)
+        return true;
     bool is_file = line->value.kind == TT_VALUE_FILE;
     bool can_wait = is_file ? tt_npy_is_plain(&header, want->element) : is_pattern(line);
     if (!can_wait || !binder->options->defer_expectations || want->bytes < DEFERRED_BYTES)
@@ -539,6 +543,22 @@ static bool fill(const Binder *binder, const TtCaseLine *line, TtBuffer *buffer)
            fill_from_pattern(binder, line, &pattern, buffer);
 }
 
+static bool fill_what_steers(const Binder *binder, TtArena *scratch) {
+    TtLaunch *launch = &binder->bound->launch;
+    TtSteering steering;
+    if (!tt_find_steering(launch, true, scratch, &steering))
+        return tt_fail_memory(binder->error);
+    for (size_t i = 0; i < binder->signature.count; i++) {
+        const TtDeclaration *declaration = &binder->signature.declarations[i];
+        size_t buffer = declaration->buffer;
+        if (buffer != TT_NO_BUFFER && tt_buffer_steers(&steering, launch, buffer) &&
+            !(count_memory(binder, declaration->line, &launch->buffers[buffer]) &&
+              fill(binder, declaration->line, &launch->buffers[buffer])))
+            return false;
+    }
+    return true;
+}
+
 static bool fill_all(const Binder *binder) {
     TtBoundLaunch *bound = binder->bound;
     for (size_t i = 0; i < binder->signature.count; i++) {
@@ -574,7 +594,7 @@ bool tt_case_bind(const TtCase *test, size_t index, const TtModule *module,
         tt_signature_match(test, launch, module, options, &scratch, &binder.signature, error);
     bound->launch.entry = binder.signature.entry;
     done = done && plan_buffers(&binder) && bind_arguments(&binder) && plan_expectations(&binder) &&
-           fill_all(&binder) &&
+           (options->addresses_only ? fill_what_steers(&binder, &scratch) : fill_all(&binder)) &&
            (tt_launch_check(&bound->launch, error) ||
             tt_error_locate(error, &test->source, launch->position));
     tt_arena_free(&scratch);

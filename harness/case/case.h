@@ -67,6 +67,9 @@ typedef struct {
     double timeout;    // in seconds, for making the values; 0 is none
     const atomic_bool *interrupted;
     bool without_expectations;
+    // Gives memory only to the integers that steer addresses, and leaves expectations without
+    // values.
+    bool addresses_only;
     // Leaves large expected values for tt_expectation_check to make, so that they take no memory.
     bool defer_expectations;
 } TtBindOptions;

@@ -3,16 +3,8 @@
 #ifndef TT_HARNESS_CASE_CHUNK_H
 #define TT_HARNESS_CASE_CHUNK_H
 
+#include "ir/base/vectors.h"
 #include "ir/core/launch.h"
-
-// Builds a static function for each width of vector, and lets the loader choose.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12 &&          \
-    !defined(__SANITIZE_THREAD__)
-#define TT_WIDE_VECTORS                                                                            \
-    __attribute__((target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4")))
-#else
-#define TT_WIDE_VECTORS
-#endif
 
 enum { TT_CHUNK = 512 }; // even, for 4-bit types
 

@@ -73,8 +73,11 @@ static bool parse_grid(TtScanner *scanner, uint32_t grid[3], const char *hint, T
     do {
         TtScanner start = *scanner;
         __int128 size;
-        if (!tt_token_integer(tt_scan_number(scanner), &size) || size < 1 || size > TT_MAX_GRID)
-            return tt_scan_expected(&start, "a number of blocks from 1 to 16777215", hint, error);
+        if (!tt_token_integer(tt_scan_number(scanner), &size) || size < 1 ||
+            size > tt_grid_limit(axis))
+            return tt_scan_expected(
+                &start, "a number of blocks from 1 to 16777215, or along x to 2147483647", hint,
+                error);
         grid[axis++] = (uint32_t)size;
     } while (axis < 3 && tt_scan_accept(scanner, ','));
     return tt_scan_at_end(scanner) ||
@@ -88,8 +91,8 @@ bool tt_grid_parse(const char *text, uint32_t grid[3], TtError *error) {
     if (parse_grid(&scanner, grid, "", error) && scanner.at == source.length)
         return true;
     tt_fail(error, TT_BAD_INPUT, "`%s` is not a grid", text);
-    return tt_error_hint(error, "write X[,Y[,Z]], each from 1 to %u, as in --grid 8,2",
-                         (unsigned)TT_MAX_GRID);
+    return tt_error_hint(error, "write X[,Y[,Z]], each from 1 to %u (X to %u), as in --grid 8,2",
+                         (unsigned)TT_MAX_GRID, (unsigned)TT_MAX_GRID_X);
 }
 
 static TtCaseLaunch *add_launch(CaseReader *reader) {

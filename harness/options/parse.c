@@ -61,7 +61,7 @@ static bool read_block(const char *text, uint32_t block[3]) {
     block[0] = block[1] = block[2] = 0;
     for (int axis = 0; axis < 3; axis++, text++) {
         uint64_t number;
-        if (!take_number(&text, &number) || number >= TT_MAX_GRID)
+        if (!take_number(&text, &number) || number >= tt_grid_limit(axis))
             return false;
         block[axis] = (uint32_t)number;
         if (*text != ',')
@@ -118,7 +118,7 @@ static void describe_value(TtText *out, const TtOptionInfo *row) {
         [TT_KIND_COUNT] = "a whole number from 1",
         [TT_KIND_SIZE] = "a size such as 512M or 8G",
         [TT_KIND_REAL] = "a number that is not negative",
-        [TT_KIND_GRID] = "X[,Y[,Z]], each from 1 to 16777215",
+        [TT_KIND_GRID] = "X[,Y[,Z]], each from 1 to 16777215 (X to 2147483647)",
         [TT_KIND_BLOCK] = "X[,Y[,Z]], each from 0",
         [TT_KIND_SHARD] = "I/N with I at most N, such as 2/4",
         [TT_KIND_BACKENDS] = "one or more of ",

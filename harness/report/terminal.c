@@ -219,7 +219,9 @@ static void write_run(TtText *out, const TtResult *result, const TtStyle *style)
             tt_text_putc(out, '\n');
     }
     write_findings(out, result, style);
-    if (!result->stopped && tt_style_shows_outputs(style, result))
+    if (result->addresses_only && detailed)
+        tt_text_puts(out, "  note: only addresses were checked; no results were computed\n");
+    if (!result->stopped && !result->addresses_only && tt_style_shows_outputs(style, result))
         write_outputs(out, result);
     for (size_t i = 0; detailed && i < result->buffer_count; i++) {
         const TtBufferResult *buffer = &result->buffers[i];
@@ -233,8 +235,8 @@ static void write_run(TtText *out, const TtResult *result, const TtStyle *style)
     for (size_t i = 0; i < result->expectation_count; i++)
         write_expectation(out, result, &result->expectations[i], style);
     if (result->skipped_expectations && style->detail > TT_SHOW_PROBLEMS)
-        tt_text_printf(out, "  note: under --ideal, %zu `expect` line%s not checked\n",
-                       result->skipped_expectations,
+        tt_text_printf(out, "  note: under --%s, %zu `expect` line%s not checked\n",
+                       result->is_ideal ? "ideal" : "addresses-only", result->skipped_expectations,
                        result->skipped_expectations == 1 ? " is" : "s are");
     if (style->time)
         tt_text_printf(out, "interpreter: %.6f s\n", result->seconds);

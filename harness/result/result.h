@@ -455,7 +455,7 @@ typedef struct {
     size_t scalar_count;
 
     bool started, interpreted;
-    bool strict, stop_at_nan;
+    bool strict, stop_at_nan, addresses_only;
     bool traced;
     uint32_t traced_block[3];
     TtText trace;

@@ -203,6 +203,7 @@ static bool prepare(const TiletestCase *test, size_t index, bool defer_expectati
         .timeout = test->config.judge.run.timeout,
         .interrupted = test->config.judge.run.interrupted,
         .without_expectations = options->compile_only,
+        .addresses_only = options->addresses_only && !options->compile_only,
         .defer_expectations = defer_expectations,
     };
     return tt_case_bind(test->file, index, test->module, &bind, bound, error);

@@ -68,7 +68,26 @@ static bool check_source(const TtOptions *options, TtError *error) {
     return tt_source_check(&source, error);
 }
 
+// The first option that is on and needs a launch's data, or NULL.
+static const char *needs_data(const TtOptions *options) {
+    return options->stop_at_nan ? "stop-at-nan"
+           : options->ideal     ? "ideal"
+           : options->save      ? "save"
+           : options->hash      ? "hash"
+           : options->trace     ? "trace"
+           : options->debug     ? "debug"
+           : options->gdb       ? "gdb"
+           : options->lldb      ? "lldb"
+           : options->shrink    ? "shrink"
+           : options->fuzz      ? "fuzz"
+           : options->self_test ? "self-test"
+                                : NULL;
+}
+
 bool tt_options_check(const TtOptions *options, TtError *error) {
+    if (options->addresses_only && needs_data(options))
+        return tt_fail(error, TT_BAD_INPUT, "--addresses-only has no data for --%s",
+                       needs_data(options));
     if (options->exact && options->origin[TT_OPTION_exact] == tolerance_origin(options))
         return tt_fail(error, TT_BAD_INPUT, "--exact allows no --rtol, --atol or --ulp");
     if (options->compile_only && other_results(options))
@@ -113,9 +132,10 @@ static TtRunOptions run_options(const TiletestSession *session, const TtOptions 
     TtRunOptions run = {
         .strict = tt_search_is_on(options, TT_SEARCH_STRICT),
         .keeps_warnings = !options->strict,
-        .stop_at_nan = tt_search_is_on(options, TT_SEARCH_STOP_AT_NAN),
+        .stop_at_nan = tt_search_is_on(options, TT_SEARCH_STOP_AT_NAN) && !options->addresses_only,
         .keeps_going = options->keep_going,
         .gate = tt_gate(options),
+        .addresses_only = options->addresses_only,
         .allow_outside_tiles = options->allow_outside_tiles,
         .threads = threads,
         .timeout = options->origin[TT_OPTION_timeout] ? options->timeout : DEFAULT_TIMEOUT,

@@ -1,5 +1,11 @@
 // A run's findings, as its result has them.
 #include "harness/run/state.h"
+#include "interp/check/wrap.h"
+
+static bool is_of_kind(const TtFinding *finding, TtFindingKind kind) {
+    return finding->kind == kind ||
+           (kind == TT_FINDING_OUT_OF_BOUNDS && tt_wrap_went_out_of_bounds(finding));
+}
 
 void tt_task_record_findings(TtTaskState *state) {
     TtResult *result = state->result;
@@ -13,7 +19,8 @@ void tt_task_record_findings(TtTaskState *state) {
     for (size_t i = 0; result->findings && i < run->finding_count; i++) {
         TtFindingResult *finding = &result->findings[result->finding_count++];
         *finding = tt_result_finding(result, &state->places, &run->findings[i]);
-        finding->expected = finding->is_error && expected && finding->kind == *expected;
+        finding->expected =
+            finding->is_error && expected && is_of_kind(&run->findings[i], *expected);
         result->expected_error_met &= finding->expected || !finding->is_error;
     }
     if ((run->stopped || expected) && !result->expected_error_met)

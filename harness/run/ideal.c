@@ -74,9 +74,13 @@ static const TtResult *run_ideal(const TtLaunchTask *task, const TtSequence *seq
     TtLaunchTask wide = *task;
     wide.launch = &ideal->launch;
     wide.is_ideal = true;
+    wide.written = NULL;
     const TtResult *result = tt_task_run(&wide);
     if (!task->config->caller.is_command)
         round_back(task->launch, &ideal->launch, result);
+    for (size_t b = 0; task->written && b < result->buffer_count; b++)
+        if (task->written[b] && result->buffers[b].written) // rounding back has written all of it
+            memset(task->written[b], 1, task->launch->buffers[b].bytes);
     return result;
 }
 

@@ -148,6 +148,7 @@ static const TtLaneMap *find_footprint(TtTaskState *state, size_t position, bool
     search->previous = &search->drawings[2];
     TtRunOptions options = state->config->judge.run;
     options.observer = &(TtObserver){.context = search, .only_block = block, .drive = watch_block};
+    options.audits = true;
     options.timeout = SPARE_SECONDS + SLOWDOWN * state->run.seconds;
     bool repeats = tt_interpret(&launch, &options, &search->run, &ignored) &&
                    search->run.finding_count > position &&
@@ -308,7 +309,8 @@ void tt_task_illustrate(TtTaskState *state) {
     if (result->out_of_memory || !result->interpreted || !result->illustrated ||
         !(state->config->draws_all || result->status == TILETEST_FAILED))
         return;
-    add_footprints(state);
+    if (!result->addresses_only)
+        add_footprints(state);
     add_stores(state);
     if (!result->out_of_memory)
         add_excerpts(state);

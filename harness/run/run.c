@@ -151,6 +151,8 @@ static bool interpret(TtTaskState *state, bool is_observed) {
         .after_op = given->trace && (given->debug || !has_markers) ? trace_op : NULL};
     TtRunOptions options = state->config->judge.run;
     options.observer = is_observed ? &observer : NULL;
+    options.audits = true;
+    options.written = has_markers && is_observed ? NULL : state->task->written;
     options.covers = given->coverage && !has_markers;
     if (state->task->expected_error)
         options.gate = tt_gate_without_baseline(given);
@@ -256,10 +258,12 @@ static void record_run(TtTaskState *state) {
     result->prints = tt_result_text(result, &state->run.prints.text);
     result->strict = options->strict;
     result->stop_at_nan = options->stop_at_nan;
+    result->addresses_only = options->addresses_only;
     tt_task_record_findings(state);
-    record_outputs(state);
+    if (!result->addresses_only)
+        record_outputs(state);
     result->is_ideal = state->task->is_ideal;
-    if (result->is_ideal)
+    if (result->is_ideal || result->addresses_only)
         result->skipped_expectations = state->task->expectation_count;
     else if (!result->stopped || result->expected_error_met)
         check_expectations(state);
@@ -291,9 +295,14 @@ static bool perform(TtTaskState *state) {
         return tt_task_compare(state);
     }
     result->illustrated = config->draws_all || !config->caller.is_command;
-    if ((has_candidates || needs_ideal || config->draws_all) && !prepare_comparison(state))
+    bool has_data = !config->options->addresses_only;
+    if (!has_data && (has_candidates || needs_ideal))
+        return tt_fail(&state->error, TT_BAD_INPUT, "--addresses-only has no results to compare");
+    if ((has_candidates || needs_ideal || (config->draws_all && has_data)) &&
+        !prepare_comparison(state))
         return false;
-    for (size_t i = 0; config->style.detail == TT_SHOW_ALL && i < result->buffer_count; i++)
+    for (size_t i = 0; has_data && config->style.detail == TT_SHOW_ALL && i < result->buffer_count;
+         i++)
         result->buffers[i].before = summarise(result, &state->outputs->buffers[i]);
     result->started = true;
     if (!observe_and_interpret(state))

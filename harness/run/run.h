@@ -20,7 +20,8 @@ typedef struct {
     const TtExpectation *expectations;
     size_t expectation_count;
     const TtFindingKind *expected_error;
-    size_t bytes; // of --max-memory, already taken by buffers
+    uint8_t *const *written; // as in TtRunOptions
+    size_t bytes;            // of --max-memory, already taken by buffers
 
     const char *subfolder;                   // of --save, --against, --dump and --override
     const char *arguments, *debug_arguments; // as in a TtResult

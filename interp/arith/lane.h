@@ -8,6 +8,9 @@
 // Why a lane is bad. Where two meet, the later one in this list is kept.
 typedef enum {
     TT_POISON_NONE,
+    TT_POISON_WRAPPED_INDEX, // these three are traced; see block/poison.h
+    TT_POISON_NOT_FINITE,
+    TT_POISON_UNWRITTEN,
     TT_POISON_VIEW_EDGE,
     TT_POISON_MASKED_LOAD,
     TT_POISON_MASKED_ATOMIC,
@@ -20,6 +23,7 @@ typedef enum {
     TT_POISON_GATHER_INDEX,
     TT_POISON_LANE_INDEX,
     TT_POISON_ZERO_DIVISOR,
+    TT_POISON_UNKNOWN, // it comes from data, under `addresses_only`
 } TtPoisonKind;
 
 // A lanewise op with everything settled that its result depends on.

@@ -50,6 +50,13 @@ bool tt_block_reserve(TtBlock *block, void *array, size_t *capacity, size_t want
     return tt_block_take(block, *capacity - before, item_size);
 }
 
+const TtFlow *tt_run_flow(TtInterpreter *run) {
+    TtFlow flow;
+    if (!run->flow && tt_flow(run->launch->entry, &run->arena, &flow))
+        run->flow = tt_arena_copy(&run->arena, &flow, 1, sizeof flow);
+    return run->flow;
+}
+
 void tt_block_coordinates(const TtLaunch *launch, uint64_t linear_id, uint32_t id[3]) {
     id[0] = (uint32_t)(linear_id % launch->grid[0]);
     id[1] = (uint32_t)(linear_id / launch->grid[0] % launch->grid[1]);

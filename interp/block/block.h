@@ -4,13 +4,14 @@
 
 #include "interp/block/program.h"
 #include "interp/simd/simd.h"
+#include "ir/core/flow.h"
 #include "ir/core/reach.h"
 #include "ir/text/text.h"
 
 // Says that a lane is bad, why, and at which op it became so. 0 is a good lane, and of two words
 // the greater is the graver.
 typedef uint32_t TtPoison;
-enum { TT_POISON_OP_BITS = 28, TT_MOST_OPS = (1 << TT_POISON_OP_BITS) - 1 };
+enum { TT_POISON_OP_BITS = 27, TT_MOST_OPS = (1 << TT_POISON_OP_BITS) - 1 };
 
 // A point in the happens-before order, which is what a token holds under `strict`. 0 is the start.
 typedef uint32_t TtMoment;
@@ -46,14 +47,30 @@ typedef struct {
     size_t bytes;
     const char *name;
     int buffer; // its index in the launch, or -1
-    bool is_constant, uninitialised, written;
-    bool shadowed;              // races and uninitialised reads are looked for
+    bool is_constant, written, owns_marks;
+    bool shadowed;              // races are looked for
+    uint8_t *marks;             // or NULL; see check/written.h
     const TtAllocaPlan *alloca; // or NULL
     TtPoison *poison;           // for each byte; NULL while all are good
     TtShadow shadow;
 } TtAllocation;
 
+// How a lane came to have poison of a traced kind.
+typedef struct TtLaneCause {
+    const TtOp *op;
+    size_t lane;
+    uint64_t bits[4];
+    void (*describe)(TtBlock *block, const struct TtLaneCause *cause, TtFinding *finding);
+    const TtAllocation *allocation;
+} TtLaneCause;
+
 typedef struct {
+    TtLaneCause *items;
+    size_t count, capacity;
+    struct TtCausesOfOp *by_op; // by its id
+} TtCauses;
+
+typedef struct TtInterpreter {
     const TtLaunch *launch;
     const TtRunOptions *options;
     const TtSimd *simd;
@@ -66,7 +83,17 @@ typedef struct {
     const TtOp **ops;      // by id
     uint64_t *stray_homes; // by op id: the window that an offset last led a pointer out of
     struct TtRaces *races; // only under `strict`
-    TtValueNames names;    // only for an observer
+    // What the files in check/ know of the kernel. Each is NULL unless it is needed.
+    TtFlow *flow;
+    struct TtWraps *wraps;
+    struct TtSteering *steering;
+    struct TtInPlace *in_place;
+    struct TtLoadUses *load_uses; // by op id
+    TtWindowSet *sources;         // by value id
+    struct TtLayout **layouts;
+    bool *confined;     // by op id
+    bool has_marks;     // some allocation has
+    TtValueNames names; // only for an observer
     size_t finding_capacity, warning_count;
     struct TtSeenFault **seen_faults; // see finding.c
     atomic_size_t bytes_taken, cached_bytes;
@@ -125,6 +152,8 @@ struct TtBlock {
     struct TtEvaluator *evaluator; // if the run carries enclosures
     TtUpdateFollower follower;
     TtProgramOrder order;
+    TtCauses causes;
+    struct TtDeferred *deferred; // see check/hoisted.h
     TtForecast forecast;
     struct TtTileCache *caches;
 };
@@ -163,6 +192,13 @@ static inline bool tt_running(const TtBlock *block) {
 static inline const TtStep *tt_go_on(const TtBlock *block, const TtStep *next) {
     return tt_running(block) ? next : NULL;
 }
+
+static inline bool tt_looks_for_races(const TtRunOptions *options) {
+    return options->strict && !options->addresses_only;
+}
+
+// Made when it is first asked for, by one thread. NULL if memory runs out.
+const TtFlow *tt_run_flow(TtInterpreter *run);
 
 void tt_block_coordinates(const TtLaunch *launch, uint64_t linear_id, uint32_t id[3]);
 

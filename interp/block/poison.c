@@ -1,13 +1,18 @@
 #include "interp/block/poison.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "interp/block/arrays.h"
 #include "interp/block/finding.h"
 
 static const struct {
     TtFindingKind kind;
     const char *subject, *origin, *hint;
 } faults[] = {
+    [TT_POISON_WRAPPED_INDEX] = {.kind = TT_FINDING_OVERFLOW, .subject = "the wrapped value"},
+    [TT_POISON_NOT_FINITE] = {.kind = TT_FINDING_NAN, .subject = "what comes of it"},
+    [TT_POISON_UNWRITTEN] = {.kind = TT_FINDING_UNINITIALISED, .subject = "what was read"},
     [TT_POISON_VIEW_EDGE] = {TT_FINDING_UNSPECIFIED_VALUE, "an unspecified value",
                              "the tile hangs over the edge of a view that has no padding value",
                              "give the view a padding_value (padding_mode in cuTile), or select "
@@ -50,7 +55,7 @@ static const struct {
 TtPoison *tt_edit_poison(TtBlock *block, const TtSlot *slot) {
     const TtProgram *program = block->program;
     if (!block->poison)
-        block->poison = tt_block_alloc(block, program->scratch_offset, sizeof(TtPoison));
+        block->poison = tt_block_alloc(block, tt_poison_words(block), sizeof(TtPoison));
     if (block->poison && !block->is_poisoned)
         block->is_poisoned = tt_block_alloc(block, program->slot_count, sizeof(bool));
     block->careful = true;
@@ -96,9 +101,82 @@ void tt_copy_poison(TtBlock *block, const TtSlot *to, const TtSlot *from) {
         block->is_poisoned[to->id] = false;
 }
 
+// Causes are numbered from 1 here. In poison, the earlier one is the graver.
+struct TtCausesOfOp {
+    uint32_t latest;  // that arose there
+    uint32_t wrapped; // the latest wrapped index that arrived there
+};
+
+TtPoison tt_traced_poison(TtBlock *block, TtPoisonKind kind, const TtLaneCause *cause) {
+    enum { MOST_CAUSES = 1 << 16 }; // later ones stand for an earlier one of their op
+    TtCauses *causes = &block->causes;
+    if (!causes->by_op)
+        causes->by_op =
+            tt_block_alloc(block, block->run->launch->entry->op_count, sizeof *causes->by_op);
+    uint32_t *latest = causes->by_op ? &causes->by_op[cause->op->id].latest : NULL;
+    if (latest && (*latest == 0 || causes->count < MOST_CAUSES)) {
+        if (!tt_block_reserve(block, &causes->items, &causes->capacity, causes->count + 1,
+                              sizeof *cause))
+            return 0;
+        causes->items[causes->count++] = *cause;
+        *latest = (uint32_t)causes->count;
+    }
+    return latest ? (TtPoison)kind << TT_POISON_OP_BITS | (TT_MOST_OPS - *latest) : 0;
+}
+
+static uint32_t number_of_cause(TtPoison poison) {
+    return TT_MOST_OPS - (poison & TT_MOST_OPS);
+}
+
+void tt_note_wrap_at(TtBlock *block, const TtOp *sink, TtPoison poison) {
+    if (block->causes.count)
+        block->causes.by_op[sink->id].wrapped =
+            tt_poison_kind(poison) == TT_POISON_WRAPPED_INDEX ? number_of_cause(poison) : 0;
+}
+
+const TtLaneCause *tt_wrap_at(const TtBlock *block, const TtOp *sink) {
+    uint32_t number = block->causes.count ? block->causes.by_op[sink->id].wrapped : 0;
+    return number ? &block->causes.items[number - 1] : NULL;
+}
+
+void tt_causes_clear(TtBlock *block) {
+    TtCauses *causes = &block->causes;
+    if (causes->count)
+        memset(causes->by_op, 0, block->run->launch->entry->op_count * sizeof *causes->by_op);
+    causes->count = 0;
+}
+
+void tt_causes_free(TtBlock *block) {
+    free(block->causes.items);
+    free(block->causes.by_op);
+}
+
+// The finding stands where the lane arose, since that is what has to change.
+static bool report_traced(TtBlock *block, const TtSink *sink, TtPoison poison, uint64_t count) {
+    TtPoisonKind fault = tt_poison_kind(poison);
+    const TtLaneCause *cause = &block->causes.items[number_of_cause(poison) - 1];
+    if (fault == TT_POISON_WRAPPED_INDEX && sink->allocation) // it is only stored
+        return true;
+    if (fault == TT_POISON_WRAPPED_INDEX)
+        tt_note_wrap_at(block, sink->op, poison);
+    TtFinding *finding = tt_finding_add(block, faults[fault].kind, cause->op, sink->op, count);
+    if (!finding)
+        return tt_running(block);
+    TtPlace place = {sink->op, sink->allocation, sink->byte};
+    TT_SAY(finding->other_message, "%s reaches %s%s%s%s", faults[fault].subject, sink->what,
+           sink->allocation ? " (in `" : "", sink->allocation ? tt_name_at(block, place) : "",
+           sink->allocation ? "`)" : "");
+    cause->describe(block, cause, finding);
+    return tt_running(block);
+}
+
 bool tt_report_poisoned_lane(TtBlock *block, const TtSink *sink, TtPoison cause, size_t lane,
                              uint64_t count) {
     TtPoisonKind fault = tt_poison_kind(cause);
+    if (fault == TT_POISON_UNKNOWN) // whatever cannot do without the value says so itself
+        return true;
+    if (tt_is_traced(cause))
+        return report_traced(block, sink, cause, count);
     const TtOp *origin = block->run->ops[tt_poison_op_id(cause)];
     TtFinding *finding = tt_finding_add(block, faults[fault].kind, sink->op, origin, count);
     if (!finding)
@@ -109,9 +187,13 @@ bool tt_report_poisoned_lane(TtBlock *block, const TtSink *sink, TtPoison cause,
     if (fault == TT_POISON_STRAY_POINTER)
         allocation = tt_allocation_in(block, block->run->stray_homes[origin->id]);
     if (allocation) {
+        TtPlace place = {sink->op, allocation, sink->byte};
         finding->buffer = allocation->buffer;
+        if (allocation == sink->allocation)
+            tt_finding_at_place(block, finding, place);
         TT_SAY(finding->message, "%s reaches %s (%s `%s`)", faults[fault].subject, sink->what,
-               fault == TT_POISON_STRAY_POINTER ? "it came from" : "in", allocation->name);
+               fault == TT_POISON_STRAY_POINTER ? "it came from" : "in",
+               allocation == sink->allocation ? tt_name_at(block, place) : allocation->name);
     } else {
         TT_SAY(finding->message, "%s reaches %s", faults[fault].subject, sink->what);
     }
@@ -139,6 +221,15 @@ bool tt_report_poison(TtBlock *block, const TtSink *sink, const TtPoison *poison
         count++;
     }
     return count == 0 || tt_report_poisoned_lane(block, sink, current, first, count);
+}
+
+bool tt_report_poison_of_kind(TtBlock *block, const TtSink *sink, const TtPoison *poison,
+                              TtPoisonKind kind) {
+    for (size_t i = 0; poison && block->causes.count && i < sink->shape->count; i++)
+        if (tt_poison_kind(poison[i]) == kind &&
+            !tt_report_poisoned_lane(block, sink, poison[i], i, 1))
+            return false;
+    return true;
 }
 
 bool tt_require_good(TtBlock *block, const TtOp *op, const TtSlot *slot, const char *what) {

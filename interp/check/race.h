@@ -1,9 +1,11 @@
-// Finds data races and reads of uninitialised memory. Only used under `strict`.
+// Finds data races. Only used under `strict`.
 //
 // An access is announced in this order: tt_race_acquire for each lane if it acquires,
 // tt_race_begin, then tt_race_touch for what it reads or writes, and tt_race_release for each lane
 // of an atomic or ordered write. Places and lengths are in half-bytes. Those that return false have
 // stopped the block.
+//
+// A store that needs the value of a load comes after it, with or without a token; see in_place.h.
 //
 // Triton has no tokens. A program's threads share out the lanes of each tile, so without a barrier
 // two of its accesses to an element are ordered only if the same lane of tiles of one size makes
@@ -37,7 +39,7 @@ TtMoment tt_race_begin(TtBlock *block, const TtOp *op, const TtType *shape, cons
 
 typedef enum { TT_READS = 1, TT_WRITES = 2, TT_UPDATES = TT_READS | TT_WRITES } TtEffect;
 
-// `count` neighbouring elements, which belong to the lanes from `lane` on.
+// `count` neighbouring elements, which belong to the lanes from `lane` on, and are not yet written.
 bool tt_race_touch(TtBlock *block, TtAllocation *allocation, uint64_t place, size_t count,
                    size_t lane, TtEffect effect);
 // tt_race_touch for each active lane of an update. Its places are addresses in the allocation.

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "interp/check/steering.h"
+
 // Invariant slots are never reused, so only this much is worth hoisting.
 enum { MOST_HOISTED_BYTES = 4 << 20 };
 
@@ -21,7 +23,7 @@ static bool is_invariant(const TtPlanner *planner, const TtOp *op) {
     return true;
 }
 
-static void plan_op(TtPlanner *planner, const TtOp *op) {
+void tt_plan_op(TtPlanner *planner, const TtOp *op) {
     tt_plan_meeting(planner, op);
     switch (tt_op_info(op->kind)->op_class) {
     case TT_CLASS_SHAPE: tt_plan_shape(planner, op); break;
@@ -64,7 +66,7 @@ void tt_plan_region(TtPlanner *planner, const TtRegion *region) {
         if (uses && planner->hoisting)
             uses->put_off = false;
         if (!uses || !uses->put_off)
-            plan_op(planner, op);
+            (planner->run->steering ? tt_plan_without_data : tt_plan_op)(planner, op);
         planner->hoisting = false;
         const TtOpInfo *info = tt_op_info(op->kind);
         if (planner->style == TT_PLAN_LITERAL && info->op_class != TT_CLASS_TERMINATOR) {
@@ -132,12 +134,16 @@ static bool plan_entry(TtPlanner *planner) {
     return tt_plan_lay_out(planner);
 }
 
-bool tt_program_build(TtProgram *program, const TtLaunch *launch, const TtRunOptions *options,
-                      TtPlanStyle style, TtError *error) {
+bool tt_program_build(TtProgram *program, const TtInterpreter *run, TtPlanStyle style) {
+    const TtLaunch *launch = run->launch;
+    const TtRunOptions *options = run->options;
+    TtError *error = run->error;
     *program = (TtProgram){0};
     if (launch->entry->op_count > TT_MOST_OPS)
         return tt_fail(error, TT_BAD_INPUT, "an entry can have at most %d ops", TT_MOST_OPS);
     TtPlanner planner = {.program = program,
+                         .run = run,
+                         .is_needed = run->steering ? run->steering->needed.has : NULL,
                          .launch = launch,
                          .options = options,
                          .simd = tt_simd(options->path),

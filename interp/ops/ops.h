@@ -5,12 +5,14 @@
 #include "interp/block/block.h"
 #include "interp/plan/planner.h"
 
-// Free the program whether or not this succeeds.
-bool tt_program_build(TtProgram *program, const TtLaunch *launch, const TtRunOptions *options,
-                      TtPlanStyle style, TtError *error);
+// Free the program whether or not this succeeds. A failure sets the run's error.
+bool tt_program_build(TtProgram *program, const TtInterpreter *run, TtPlanStyle style);
 void tt_program_free(TtProgram *program);
 
 void tt_plan_region(TtPlanner *planner, const TtRegion *region);
+void tt_plan_op(TtPlanner *planner, const TtOp *op);
+// In place of that, under `addresses_only`.
+void tt_plan_without_data(TtPlanner *planner, const TtOp *op);
 
 void tt_plan_lanewise(TtPlanner *planner, const TtOp *op);
 void tt_plan_shape(TtPlanner *planner, const TtOp *op);

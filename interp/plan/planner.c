@@ -44,7 +44,10 @@ TtSlot *tt_plan_typed_slot(TtPlanner *planner, const TtType *type) {
 }
 
 TtSlot *tt_plan_define(TtPlanner *planner, const TtValue *value) {
-    return planner->program->slot_of[value->id] = tt_plan_typed_slot(planner, value->type);
+    return planner->program->slot_of[value->id] =
+               planner->is_needed && !planner->is_needed[value->id]
+                   ? tt_plan_raw_slot(planner, 0, 0)
+                   : tt_plan_typed_slot(planner, value->type);
 }
 
 TtSlot **tt_plan_define_all(TtPlanner *planner, const TtValue *values, uint32_t count) {

@@ -26,6 +26,7 @@ typedef struct {
 
 typedef struct TtPlanner {
     TtProgram *program;
+    const struct TtInterpreter *run;
     const TtLaunch *launch;
     const TtRunOptions *options;
     const TtSimd *simd; // NULL on the scalar path
@@ -46,8 +47,9 @@ typedef struct TtPlanner {
     TtRepeat *repeat;          // the innermost that is still open
     TtRepeat **outlives;       // by slot id: the outermost repeat that takes it from outside
     size_t outlives_capacity;
-    TtUses *uses;    // by value id
-    bool *is_stride; // by value id: it ends up as a stride of a tensor view
+    TtUses *uses;          // by value id
+    bool *is_stride;       // by value id: it ends up as a stride of a tensor view
+    const bool *is_needed; // by value id, or NULL if all are; the others get no room
     jmp_buf out_of_memory;
 } TtPlanner;
 

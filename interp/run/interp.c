@@ -6,8 +6,13 @@
 #include <string.h>
 
 #include "interp/arith/elementary.h"
+#include "interp/block/arrays.h"
 #include "interp/block/finding.h"
+#include "interp/check/grid.h"
 #include "interp/check/race.h"
+#include "interp/check/steering.h"
+#include "interp/check/wrap.h"
+#include "interp/check/written.h"
 #include "interp/ops/ops.h"
 #include "interp/run/run.h"
 #include "ir/base/clock.h"
@@ -41,20 +46,19 @@ static bool place_memory(TtInterpreter *run) {
     run->allocation_count = count;
     for (size_t i = 0; i < launch->buffer_count; i++) {
         const TtBuffer *buffer = &launch->buffers[i];
-        run->allocations[i] = (TtAllocation){.data = buffer->data,
+        bool has_data = !run->steering || tt_buffer_steers(run->steering, launch, i);
+        run->allocations[i] = (TtAllocation){.data = has_data ? buffer->data : NULL,
                                              .base = tt_buffer_address(launch, i),
                                              .bytes = buffer->bytes,
                                              .name = buffer->name,
-                                             .buffer = (int)i,
-                                             .uninitialised = buffer->uninitialised};
+                                             .buffer = (int)i};
     }
     for (const TtGlobal *global = launch->module->globals; global; global = global->next)
         if (!place_global(run, global, &run->allocations[launch->buffer_count + global->index]))
             return false;
     // Memory that nothing writes can have no race.
-    for (size_t i = 0; run->options->strict && i < count; i++)
-        run->allocations[i].shadowed =
-            run->allocations[i].uninitialised || (run->reach.written & tt_window_set(1 + i));
+    for (size_t i = 0; run->races && i < count; i++)
+        run->allocations[i].shadowed = run->reach.written & tt_window_set(1 + i);
     return true;
 }
 
@@ -63,26 +67,34 @@ static bool list_op(void *context, TtOp *op) {
     return true;
 }
 
+static bool find_steering(TtInterpreter *run) {
+    run->steering = TT_NEW(&run->arena, TtSteering, 1);
+    return run->steering && tt_find_steering(run->launch, false, &run->arena, run->steering);
+}
+
 static bool make_tables(TtInterpreter *run) {
     const TtLaunch *launch = run->launch;
     run->ops = TT_NEW(&run->arena, const TtOp *, launch->entry->op_count);
     run->stray_homes = TT_NEW(&run->arena, uint64_t, launch->entry->op_count);
     run->result->buffers = calloc(launch->buffer_count + 1, sizeof(TtBufferState));
-    run->races = run->options->strict ? tt_races_new() : NULL;
+    run->races = tt_looks_for_races(run->options) ? tt_races_new() : NULL;
     if (!run->ops || !run->stray_homes || !run->result->buffers ||
-        (run->options->strict && !run->races) ||
+        (tt_looks_for_races(run->options) && !run->races) ||
+        (run->options->addresses_only && !find_steering(run)) ||
         (run->options->observer && !tt_value_names_init(&run->names, launch->entry, false)) ||
         !tt_reach(launch, &run->reach) || !place_memory(run))
         return tt_fail_memory(run->error);
     run->result->buffer_count = launch->buffer_count;
     tt_region_walk(&launch->entry->body, list_op, (void *)run->ops);
-    return true;
+    if (run->options->audits && (!tt_place_arrays(run) || !tt_find_index_ops(run)))
+        return tt_fail_memory(run->error);
+    return tt_place_marks(run) && (!run->options->audits || tt_check_grid(run));
 }
 
 // A fault belongs to the block and the moment in which its op runs, so invariant ops are hoisted
 // only if none of them has one.
 static bool plan_fastest(TtInterpreter *run) {
-    if (!tt_program_build(&run->program, run->launch, run->options, TT_PLAN_HOISTED, run->error))
+    if (!tt_program_build(&run->program, run, TT_PLAN_HOISTED))
         return false;
     TtBlock *trial = tt_block_new(run, &run->program, run->error);
     if (!trial)
@@ -92,7 +104,7 @@ static bool plan_fastest(TtInterpreter *run) {
     if (clean)
         return true;
     tt_program_free(&run->program);
-    return tt_program_build(&run->program, run->launch, run->options, TT_PLAN_IN_PLACE, run->error);
+    return tt_program_build(&run->program, run, TT_PLAN_IN_PLACE);
 }
 
 static bool plan(TtInterpreter *run) {
@@ -100,7 +112,7 @@ static bool plan(TtInterpreter *run) {
     bool all_literal =
         tt_runs_all_literally(options) || (options->observer && !options->observer->only_block);
     if ((all_literal || options->observer) &&
-        !tt_program_build(&run->literal_program, run->launch, options, TT_PLAN_LITERAL, run->error))
+        !tt_program_build(&run->literal_program, run, TT_PLAN_LITERAL))
         return false;
     return all_literal || plan_fastest(run);
 }
@@ -112,6 +124,7 @@ static void finish(TtInterpreter *run) {
             run->result->buffers[i] = (TtBufferState){allocation->written, allocation->poison};
         else
             free(allocation->poison);
+        tt_marks_free(allocation);
         tt_shadow_free(&allocation->shadow);
     }
     tt_races_free(run->races);
@@ -144,7 +157,8 @@ bool tt_interpret(const TtLaunch *launch, const TtRunOptions *options, TtRunResu
                          .deadline = options->timeout > 0 ? start + options->timeout : 0,
                          .block_count =
                              (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2]};
-    bool ok = make_tables(&run) && plan(&run) && tt_run_in_turn(&run, tt_run_side_by_side(&run));
+    bool ok = make_tables(&run) &&
+              (result->stopped || (plan(&run) && tt_run_in_turn(&run, tt_run_side_by_side(&run))));
     tt_findings_finish(result);
     atomic_thread_fence(memory_order_seq_cst); // for what was streamed
     finish(&run);

@@ -17,11 +17,19 @@ const void *tt_block_tile(const TtBlock *block, const TtValue *value) {
 }
 
 bool tt_block_lane_is_bad(const TtBlock *block, const TtValue *value, size_t lane) {
-    return tt_poison_at(tt_poison_of(block, block->program->slot_of[value->id]), lane) != 0;
+    const TtSlot *slot = block->program->slot_of[value->id];
+    return tt_lacks_value(tt_poison_at(tt_poison_of(block, slot), lane));
 }
 
 const uint32_t *tt_block_poison(const TtBlock *block, const TtValue *value) {
-    return tt_poison_of(block, block->program->slot_of[value->id]);
+    const TtSlot *slot = block->program->slot_of[value->id];
+    const TtPoison *poison = tt_poison_of(block, slot);
+    if (!poison || block->causes.count == 0 || !block->run->options->observer)
+        return poison;
+    TtPoison *shown = block->poison + block->program->scratch_offset + slot->offset, any = 0;
+    for (size_t lane = 0; lane < slot->lanes; lane++)
+        any |= shown[lane] = tt_lacks_value(poison[lane]) ? poison[lane] : 0;
+    return any ? shown : NULL;
 }
 
 static TtLanePlace place_in_view(const TtBlock *block, const TtOp *op, size_t lane) {

@@ -171,10 +171,21 @@ static void join_team(Team *team) {
     fesetenv(&callers);
 }
 
+// Marks are set at once, and not held back in a log.
+static bool may_set_marks(const TtInterpreter *run) {
+    for (size_t i = 0; i < run->allocation_count; i++) {
+        const TtAllocation *allocation = &run->allocations[i];
+        if ((run->reach.written & tt_window_set(1 + i)) &&
+            (run->steering ? allocation->data : allocation->marks))
+            return true;
+    }
+    return false;
+}
+
 uint64_t tt_run_side_by_side(TtInterpreter *run) {
     const TtRunOptions *options = run->options;
-    if (options->threads < 2 || run->block_count < 2 || options->strict || options->observer ||
-        tt_runs_all_literally(options) || options->variation.block_sequence ||
+    if (options->threads < 2 || run->block_count < 2 || run->races || may_set_marks(run) ||
+        options->observer || tt_runs_all_literally(options) || options->variation.block_sequence ||
         run->program.reads_updates || run->reach.order_shows ||
         (run->reach.read & run->reach.written))
         return 0;

@@ -6,8 +6,10 @@
 
 #include "interp/block/cache.h"
 #include "interp/block/poison.h"
+#include "interp/check/hoisted.h"
 #include "interp/check/nan.h"
 #include "interp/check/race.h"
+#include "interp/check/written.h"
 #include "interp/enclose/evaluator.h"
 
 static bool has_poisoned_input(const TtBlock *block, const TtStep *step) {
@@ -18,6 +20,8 @@ static bool has_poisoned_input(const TtBlock *block, const TtStep *step) {
 }
 
 static const TtStep *run_carefully(TtBlock *block, const TtStep *step) {
+    if (block->deferred)
+        tt_look_for_use(block, step);
     if (block->is_poisoned) {
         for (uint32_t i = 0; i < step->out_count && !step->in_place; i++)
             block->is_poisoned[step->out[i]->id] = false;
@@ -36,6 +40,8 @@ static const TtStep *run_carefully(TtBlock *block, const TtStep *step) {
         if (options->stop_at_nan)
             tt_look_for_nan(block, step);
     }
+    if (block->deferred && block->status == TT_BLOCK_FINISHED)
+        tt_settle_deferred(block);
     return tt_go_on(block, next);
 }
 
@@ -80,6 +86,7 @@ void tt_block_start(TtBlock *block, uint64_t linear_id) {
     block->next = block->program->body;
     block->linear_id = linear_id;
     block->order = (TtProgramOrder){0};
+    tt_causes_clear(block);
     tt_block_coordinates(block->run->launch, linear_id, block->id);
     if (block->evaluator)
         tt_evaluator_start(block->evaluator);
@@ -104,8 +111,7 @@ static void fill_frame(TtBlock *block) {
                                            .bytes = plan->slot->bytes,
                                            .name = name ? name : "alloca",
                                            .buffer = -1,
-                                           .uninitialised = true,
-                                           .shadowed = run->options->strict,
+                                           .shadowed = run->races != NULL,
                                            .alloca = plan};
     }
     block->speculative = true;
@@ -148,16 +154,19 @@ void tt_block_free(TtBlock *block) {
         return;
     for (size_t i = 0; i < block->program->alloca_count; i++) {
         free(block->allocas[i].poison);
+        tt_marks_free(&block->allocas[i]);
         tt_shadow_free(&block->allocas[i].shadow);
     }
     const TtProgram *program = block->program;
     if (block->run->options->max_memory)
         atomic_fetch_sub(&block->run->bytes_taken,
                          program->frame_bytes +
-                             (block->poison ? program->scratch_offset * sizeof(TtPoison) : 0) +
+                             (block->poison ? tt_poison_words(block) * sizeof(TtPoison) : 0) +
                              (block->is_poisoned ? program->slot_count * sizeof(bool) : 0));
     tt_evaluator_free(block->evaluator);
     tt_tile_caches_free(block);
+    tt_deferred_free(block);
+    tt_causes_free(block);
     free(block->poison);
     free(block->is_poisoned);
     free(block);

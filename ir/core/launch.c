@@ -12,10 +12,10 @@ static bool count_alloca(void *context, TtOp *op) {
 bool tt_launch_check(const TtLaunch *launch, TtError *error) {
     const TtEntry *entry = launch->entry;
     for (int axis = 0; axis < 3; axis++)
-        if (launch->grid[axis] < 1 || launch->grid[axis] > TT_MAX_GRID)
+        if (launch->grid[axis] < 1 || launch->grid[axis] > tt_grid_limit(axis))
             return tt_fail(error, TT_BAD_INPUT,
                            "the grid has %" PRIu32 " blocks along %c; it takes 1 to %" PRIu32,
-                           launch->grid[axis], "xyz"[axis], TT_MAX_GRID);
+                           launch->grid[axis], "xyz"[axis], tt_grid_limit(axis));
     uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1];
     if (blocks > (uint64_t)INT64_MAX / launch->grid[2])
         return tt_fail(error, TT_BAD_INPUT, "the grid has more than 2^63 blocks");

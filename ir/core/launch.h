@@ -10,7 +10,13 @@
 
 #define TT_WINDOW_BITS 44
 #define TT_MAX_WINDOWS (UINT32_C(1) << 19)
-#define TT_MAX_GRID ((UINT32_C(1) << 24) - 1) // on each axis
+#define TT_MAX_GRID ((UINT32_C(1) << 24) - 1) // Tile IR's limit on each axis
+#define TT_MAX_GRID_X ((uint32_t)INT32_MAX)   // CUDA's on the first
+
+// The most blocks that a launch can have along an axis.
+static inline uint32_t tt_grid_limit(int axis) {
+    return axis == 0 ? TT_MAX_GRID_X : TT_MAX_GRID;
+}
 
 static inline uint64_t tt_window_of(uint64_t address) {
     return address >> TT_WINDOW_BITS;
@@ -27,7 +33,9 @@ typedef struct {
     int rank;
     int64_t shape[TT_MAX_RANK]; // likewise
     size_t count;               // of elements
-    uint8_t *data;              // 4-bit elements are packed, the even one in the low nibble
+    // 4-bit elements are packed, the even one in the low nibble. NULL only where no more than
+    // addresses are checked.
+    uint8_t *data;
     size_t bytes;
     uint32_t skew;      // its address modulo 256, for a buffer that is meant to be misaligned
     bool uninitialised; // holds a marker that the kernel should not read
@@ -35,6 +43,15 @@ typedef struct {
     const size_t *pointers;
     size_t pointer_count;
 } TtBuffer;
+
+// The array whose first element a parameter points at. Several may be views of one buffer.
+typedef struct {
+    const char *name; // NULL if nothing is known of the parameter
+    int position;     // among the arguments in the kernel's own language, or -1
+    int rank;
+    const int64_t *shape, *strides; // in elements; none is negative
+    bool is_confined;               // a write through the parameter must be to one of its elements
+} TtArray;
 
 // Owns nothing, unless it comes from tt_launch_copy. Running it changes the buffers' data.
 typedef struct {
@@ -44,6 +61,7 @@ typedef struct {
     const uint64_t *arguments; // for each parameter, a scalar's bits or an address
     TtBuffer *buffers;
     size_t buffer_count;
+    const TtArray *arrays; // by parameter, or NULL
 } TtLaunch;
 
 static inline uint64_t tt_buffer_address(const TtLaunch *launch, size_t buffer) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "interp/block/poison.h"
+#include "interp/check/wrap.h"
 #include "ir/core/analyse.h"
 
 // How bad lanes pass through lanewise ops.
@@ -44,6 +45,7 @@ static void poison_lanewise(TtBlock *block, const TtStep *step) {
         return;
     if (kind == TT_OP_SELECT) {
         poison_selected(block, step, out);
+        tt_drop_wraps(block, step);
         tt_settle_poison(block, step->out[0]);
         return;
     }
@@ -54,6 +56,7 @@ static void poison_lanewise(TtBlock *block, const TtStep *step) {
         for (size_t i = 0; i < count; i++)
             out[i] = tt_graver(out[i], poison[i]);
     }
+    tt_drop_wraps(block, step);
     if (kind == TT_OP_ANDI || kind == TT_OP_ORI || kind == TT_OP_MULI) {
         drop_absorbed(block, step, out);
         tt_settle_poison(block, step->out[0]);
@@ -72,20 +75,21 @@ typedef struct {
 
 static void note_fault(TtBlock *block, const TtStep *step, size_t lane, TtPoisonKind fault,
                        uint64_t first_operand) {
+    // A lane that was bad already holds a value of our choosing, which is not the kernel's fault.
+    TtPoison old = tt_poison_at(tt_poison_of(block, step->out[0]), lane);
+    if (tt_poison_kind(old) > TT_POISON_WRAPPED_INDEX)
+        return;
     if (fault == TT_POISON_STRAY_POINTER) {
         uint64_t home = tt_window_of(first_operand);
         // An address that is built up from null has no buffer to stray from.
-        if (home == 0 || tt_poison_at(tt_poison_of(block, step->out[0]), lane))
+        if (home == 0)
             return;
         if (block->speculative)
             block->status = TT_BLOCK_ABANDONED;
         else
             block->run->stray_homes[step->op->id] = home;
     }
-    // A lane that was bad already holds a value of our choosing, which is not the kernel's fault.
-    TtPoison *poison = tt_edit_poison(block, step->out[0]);
-    if (poison && !poison[lane])
-        poison[lane] = tt_poison(fault, step->op);
+    tt_poison_lane(block, step->out[0], lane, tt_poison(fault, step->op));
 }
 
 static void compute_by_reference(TtBlock *block, const TtStep *step, size_t first, size_t end) {
@@ -295,4 +299,5 @@ void tt_plan_lanewise(TtPlanner *planner, const TtOp *op) {
     TtStep *step = tt_plan_step(planner, op, run, in, TT_SLOTS(out));
     step->detail = plan;
     step->spread = poison_lanewise;
+    tt_plan_wrap_check(planner, step);
 }

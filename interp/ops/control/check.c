@@ -14,7 +14,7 @@ static const TtStep *run_assert(TtBlock *block, const TtStep *step) {
         return step->next;
     size_t first = 0, failures = 0;
     for (size_t lane = 0; lane < shape->count; lane++)
-        if (!holds[lane] && !tt_poison_at(poison, lane) && failures++ == 0)
+        if (!holds[lane] && !tt_lacks_value(tt_poison_at(poison, lane)) && failures++ == 0)
             first = lane;
     TtFinding *finding =
         failures ? tt_finding_add(block, TT_FINDING_ASSERT, step->op, NULL, failures) : NULL;
@@ -23,7 +23,7 @@ static const TtStep *run_assert(TtBlock *block, const TtStep *step) {
         tt_finding_at_lane(finding, shape, first);
         TT_SAY(finding->message, "%s", message.length ? message.data : "the condition is false");
     } else if (!failures) {
-        tt_report_poison(block, &(TtSink){step->op, "an assert", shape, NULL}, poison, NULL);
+        tt_report_poison(block, &(TtSink){step->op, "an assert", .shape = shape}, poison, NULL);
     }
     return tt_go_on(block, step->next);
 }
@@ -49,6 +49,14 @@ static const TtStep *run_print(TtBlock *block, const TtStep *step) {
     return tt_go_on(block, step->next);
 }
 
+static void check_printed(TtBlock *block, const TtStep *step) {
+    TtOperands arguments = tt_op_operands(step->op, TT_OPERAND_PRINTED);
+    for (uint32_t i = 0; i < step->in_count; i++)
+        tt_report_poison_of_kind(block,
+                                 &(TtSink){step->op, "a print", .shape = arguments.values[i]->type},
+                                 tt_poison_of(block, step->in[i]), TT_POISON_UNWRITTEN);
+}
+
 static const TtStep *run_marker(TtBlock *block, const TtStep *step) {
     return tt_go_on(block, step->next);
 }
@@ -62,7 +70,7 @@ static void plan_print(TtPlanner *planner, const TtOp *op) {
     TtOperands arguments = tt_op_operands(op, TT_OPERAND_PRINTED);
     TtSlots tiles = {tt_plan_use_all(planner, arguments.values, arguments.count), arguments.count};
     tt_plan_scratch(planner, arguments.count * sizeof(void *));
-    tt_plan_step(planner, op, run_print, tiles, TT_NO_SLOTS);
+    tt_plan_step(planner, op, run_print, tiles, TT_NO_SLOTS)->spread = check_printed;
     tt_plan_token(planner, op);
 }
 

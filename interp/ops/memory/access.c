@@ -5,7 +5,10 @@
 #include <string.h>
 
 #include "interp/block/finding.h"
+#include "interp/check/hoisted.h"
 #include "interp/check/race.h"
+#include "interp/check/steering.h"
+#include "interp/ops/memory/audit.h"
 #include "interp/ops/memory/pointer.h"
 #include "interp/ops/memory/rows.h"
 #include "interp/ops/memory/transfer.h"
@@ -20,30 +23,34 @@ static void explain_bounds(const TtAccess *access, const TtAllocation *allocatio
                            TtFinding *finding) {
     int64_t size = (int64_t)access->plan->size;
     int64_t byte = (int64_t)(address - allocation->base);
-    if (access->plan->halves > 1 && byte % size == 0 && allocation->bytes % (size_t)size == 0)
-        TT_SAY(finding->message, "element %" PRId64 " is out of bounds for `%s`, which has %zu",
-               byte / size, allocation->name, allocation->bytes / (size_t)size);
-    else
-        TT_SAY(finding->message, "byte %" PRId64 " is out of bounds for `%s`, which has %zu",
-               byte < 0 ? byte : byte + (size - 1) * (byte < INT64_MAX - size), allocation->name,
-               allocation->bytes);
+    TtPlace place = {access->step->op, allocation, byte};
+    const char *name = tt_name_at(access->block, place);
     TT_SAY(finding->hint, "%s",
            access->plan->indices
                ? "the view's shape and strides describe more than the buffer holds"
                : "mask the lanes that are outside, or pass a larger buffer");
+    if (tt_explain_outside_view(access->block, finding, place))
+        return;
+    if (access->plan->halves > 1 && byte % size == 0 && allocation->bytes % (size_t)size == 0)
+        TT_SAY(finding->message, "element %" PRId64 " is out of bounds for `%s`, which has %zu",
+               byte / size, name, allocation->bytes / (size_t)size);
+    else
+        TT_SAY(finding->message, "byte %" PRId64 " is out of bounds for `%s`, which has %zu",
+               byte < 0 ? byte : byte + (size - 1) * (byte < INT64_MAX - size), name,
+               allocation->bytes);
 }
 
-TtFinding *tt_refuse_access(const TtAccess *access, const TtAllocation *allocation,
-                            uint64_t address, size_t lane, uint64_t count) {
+void tt_refuse_access(const TtAccess *access, const TtAllocation *allocation, uint64_t address,
+                      size_t lane, uint64_t count) {
     const TtAccessPlan *plan = access->plan;
     bool usable = tt_may_use(access, allocation), misaligned = usable && address % plan->size != 0;
-    TtFinding *finding = tt_finding_add_fatal(
-        access->block, misaligned ? TT_FINDING_MISALIGNED : TT_FINDING_OUT_OF_BOUNDS,
-        access->step->op, NULL, count);
-    if (!finding)
-        return NULL;
+    TtFinding draft = tt_draft(misaligned ? TT_FINDING_MISALIGNED : TT_FINDING_OUT_OF_BOUNDS,
+                               access->step->op, count);
+    TtFinding *finding = &draft;
     tt_finding_at_lane(finding, plan->shape, lane);
-    finding->buffer = allocation ? allocation->buffer : -1;
+    if (allocation)
+        tt_finding_at_place(access->block, finding,
+                            (TtPlace){draft.op, allocation, (int64_t)(address - allocation->base)});
     if (!allocation) {
         TT_SAY(finding->message, "the address 0x%" PRIx64 " is in no buffer", address);
     } else if (misaligned) {
@@ -64,7 +71,7 @@ TtFinding *tt_refuse_access(const TtAccess *access, const TtAllocation *allocati
         TT_SAY(finding->message, "the global `%s` is constant, and cannot be written",
                allocation->name);
     }
-    return finding;
+    tt_report_refusal(access->block, finding);
 }
 
 static bool acquire_span(TtAccess *access, const TtSpan *span) {
@@ -78,6 +85,8 @@ bool tt_access_begin(TtAccess *access) {
     TtBlock *block = access->block;
     const TtAccessPlan *plan = access->plan;
     const TtOp *op = access->step->op;
+    if (tt_is_audited(access) && !tt_audit_access(access))
+        return false;
     if (!block->run->races)
         return true;
     TtMoment *latest = block->run->launch->module->language == TT_TILE_IR
@@ -116,9 +125,13 @@ static bool touch_span(TtAccess *access, const TtSpan *span) {
 
 bool tt_access_announce(TtAccess *access) {
     if (!access->block->run->races)
-        return true;
+        return !tt_is_audited(access) || tt_audit_access(access);
     return tt_access_begin(access) &&
            ((access->home && !access->home->shadowed) || access->each_span(access, touch_span));
+}
+
+static size_t byte_of(const TtAccess *access, const TtSpan *span, size_t index) {
+    return (span->place + index * access->plan->halves) / 2;
 }
 
 static bool check_span(TtAccess *access, const TtSpan *span) {
@@ -129,9 +142,10 @@ static bool check_span(TtAccess *access, const TtSpan *span) {
             lane++;
         if (!poison[first])
             continue;
-        TtSink sink = {access->step->op, "memory", access->plan->shape, span->allocation};
+        TtSink sink = {access->step->op, "memory", access->plan->shape, span->allocation,
+                       (int64_t)byte_of(access, span, first - span->lane)};
         if (!tt_report_poisoned_lane(access->block, &sink, poison[first], first, lane - first) ||
-            !tt_give_poison(access->block, span->allocation))
+            (tt_lasting(poison[first]) && !tt_give_poison(access->block, span->allocation)))
             return false;
     }
     return true;
@@ -187,6 +201,7 @@ void tt_plan_memory(TtPlanner *planner, const TtOp *op) {
         planner->program->reads_updates |= plan->result_is_used || plan->compare;
     }
     const TtValue *view = tt_op_operand(op, TT_OPERAND_VIEW);
+    plan->is_dry = planner->run->steering && !tt_moves_data(planner->run->steering, op);
     plan->element = view ? view->type->element : op->operands[0]->type->pointee;
     plan->size = tt_format(plan->element)->bytes;
     plan->halves = tt_is_nibble(plan->element) ? 1 : 2 * plan->size;
@@ -196,10 +211,6 @@ void tt_plan_memory(TtPlanner *planner, const TtOp *op) {
 
 // Moves a span between a tile and memory, with all that may go with that: half bytes, bad lanes,
 // a held-back log, a loop that watches for changes, and an observer.
-
-static size_t byte_of(const TtAccess *access, const TtSpan *span, size_t index) {
-    return (span->place + index * access->plan->halves) / 2;
-}
 
 static bool read_poison(TtAccess *access, const TtSpan *span) {
     const TtAccessPlan *plan = access->plan;
@@ -216,12 +227,15 @@ static bool read_poison(TtAccess *access, const TtSpan *span) {
 bool tt_read_span(TtAccess *access, const TtSpan *span) {
     const TtAccessPlan *plan = access->plan;
     const uint8_t *data = span->allocation->data;
+    if (!data)
+        return tt_audit_read(access, span);
     uint8_t *lanes = (uint8_t *)tt_at(access->block, plan->result) + span->lane * plan->size;
     if (plan->halves > 1)
         memcpy(lanes, data + span->place / 2, span->count * plan->size);
     for (size_t i = 0; plan->halves == 1 && i < span->count; i++)
         lanes[i] = data[(span->place + i) / 2] >> (span->place + i) % 2 * 4 & 0xF;
-    return !span->allocation->poison || read_poison(access, span);
+    return (!access->meets_marks || tt_audit_read(access, span)) &&
+           (!span->allocation->poison || read_poison(access, span));
 }
 
 void tt_finish_load(const TtAccess *access) {
@@ -255,7 +269,7 @@ static bool write_data(const TtAccess *access, const TtSpan *span, const uint8_t
 
 static void write_poison(const TtAccess *access, const TtSpan *span, const TtPoison *poison) {
     for (size_t i = 0; i < span->count; i++) {
-        TtPoison cause = tt_graver(access->doubt, tt_poison_at(poison, i));
+        TtPoison cause = tt_graver(tt_lasting(access->doubt), tt_lasting(tt_poison_at(poison, i)));
         TtPoison *bytes = span->allocation->poison + byte_of(access, span, i);
         // Two 4-bit elements share their poison, which only writing both can clear.
         bool starts_byte = (span->place + i) % 2 == 0 && i + 1 < span->count;
@@ -280,10 +294,13 @@ bool tt_write_lanes(TtAccess *access, const TtSpan *span, const void *lanes,
                     const TtPoison *poison) {
     TtBlock *block = access->block;
     TtAllocation *allocation = span->allocation;
+    if (!allocation->data)
+        return true;
     if (block->log)
         return tt_log_store(block, allocation, allocation->data + span->place / 2, lanes,
                             span->count * access->plan->size);
-    if (access->doubt && !tt_give_poison(block, allocation))
+    if ((tt_lasting(access->doubt) && !tt_give_poison(block, allocation)) ||
+        (access->meets_marks && !tt_audit_write(access, span, poison)))
         return false;
     allocation->written = true;
     if (write_data(access, span, lanes)) {
@@ -324,8 +341,8 @@ void tt_plan_meeting(TtPlanner *planner, const TtOp *op) {
     TtOpClass op_class = tt_op_info(op->kind)->op_class;
     bool meets = op_class == TT_CLASS_COMBINE || op_class == TT_CLASS_MATRIX ||
                  op->kind == TT_OP_PERMUTE || op->kind == TT_OP_GATHER || op->kind == TT_OP_BARRIER;
-    if (meets && planner->options->strict && planner->launch->module->language != TT_TILE_IR &&
-        !planner->hoisting)
+    if (meets && tt_looks_for_races(planner->options) &&
+        planner->launch->module->language != TT_TILE_IR && !planner->hoisting)
         tt_plan_step(planner, op, run_meeting, TT_NO_SLOTS, TT_NO_SLOTS);
 }
 

@@ -18,8 +18,10 @@ typedef struct {
     TtSlot **indices; // into the view
     TtSlot *mask, *padding, *value, *compare, *token;
     TtSlot *result, *token_result;
-    TtSlot *transfers; // see transfer.h
+    TtSlot *transfers;  // see transfer.h
+    TtSlot *kept_lanes; // room for a mask, if some lanes of pointers have to be left out
     bool result_is_used;
+    bool is_dry; // under `addresses_only`: it is checked, and moves no data
     const void *detail;
 } TtAccessPlan;
 
@@ -43,7 +45,8 @@ struct TtAccess {
     TtMoment moment;
     // Poison for what is written, besides the value's own: it may have gone to the wrong place.
     TtPoison doubt;
-    void *context; // for a visitor
+    bool meets_marks; // its spans need the care of audit.h as they are moved
+    void *context;    // for a visitor
 };
 
 void tt_plan_pointer_access(TtPlanner *planner, TtStep *step, TtAccessPlan *plan);
@@ -66,11 +69,11 @@ static inline bool tt_may_use(const TtAccess *access, const TtAllocation *alloca
 }
 
 // Reports why a lane may not be at `address`. `allocation` is the one that it was meant for, or
-// NULL. Returns the finding if it is new.
-TtFinding *tt_refuse_access(const TtAccess *access, const TtAllocation *allocation,
-                            uint64_t address, size_t lane, uint64_t count);
+// NULL. If the block still runs, the access goes on without the lanes at fault.
+void tt_refuse_access(const TtAccess *access, const TtAllocation *allocation, uint64_t address,
+                      size_t lane, uint64_t count);
 
-// These return false if the block has stopped.
+// These return false if the access is to go no further: the block has stopped, or it is dry.
 // Takes the access's place in the order of accesses, and gives the op its token.
 bool tt_access_begin(TtAccess *access);
 // tt_access_begin, and the search for races, for a load or a store.
@@ -81,7 +84,8 @@ bool tt_access_check_value(TtAccess *access);
 // Whether the access need do no more than move bytes to or from its home.
 static inline bool tt_access_is_plain(const TtAccess *access) {
     const TtBlock *block = access->block;
-    if (!block->run->simd || !access->home || access->home->poison || access->plan->halves == 1)
+    if (!block->run->simd || !access->home || access->home->poison || access->plan->halves == 1 ||
+        access->meets_marks)
         return false;
     return access->plan->effect == TT_READS ||
            !(block->log || block->watching || block->observed || access->doubt);

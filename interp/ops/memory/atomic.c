@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "interp/ops/memory/audit.h"
+
 #include "interp/block/log.h"
 
 TtLaneOp tt_describe_update(const TtOp *op, TtElement element) {
@@ -74,6 +76,9 @@ static bool update_lane(TtAccess *access, const TtLaneOp *update, const TtSpan *
         !block->follower.before_update(block->follower.context, allocation, span->place,
                                        span->lane))
         return false;
+    bool is_done = false;
+    if (access->meets_marks && (!tt_audit_update(access, span, &is_done) || is_done))
+        return tt_running(block);
     uint64_t old = tt_element_get(plan->element, allocation->data + span->place / 2, 0);
     bool writes = !plan->compare || old == lane_of(access, plan->compare, span->lane);
     TtEffect effect = writes ? TT_UPDATES : TT_READS;
@@ -238,12 +243,12 @@ const TtStep *tt_run_pointer_atomic(TtBlock *block, const TtStep *step) {
     const TtAccessPlan *plan = step->detail;
     TtPointerAccess pointers;
     TtAccess *access = &pointers.access;
-    TtSink comparison = {step->op, "a compare-and-swap", plan->shape, NULL};
+    TtSink comparison = {step->op, "a compare-and-swap", .shape = plan->shape};
     if (!tt_open_pointers(&pointers, block, step) ||
         !tt_report_poison(block, &comparison, tt_poison_of(block, plan->compare),
                           pointers.lanes.mask) ||
         !tt_access_check_value(access) || !tt_access_begin(access))
-        return NULL;
+        return tt_go_on(block, step->next);
     if (!plan->compare && !look_for_races(&pointers))
         return NULL;
     if (!tt_add_quickly(&pointers, plan->detail)) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "interp/ops/memory/audit.h"
 #include "interp/ops/memory/rows.h"
 
 enum { POINTER, OFFSETS, MOST_INPUTS = 8 };
@@ -26,7 +27,7 @@ static const TtValue *narrowest(const TtValue *offsets) {
 bool tt_can_index(const TtPlanner *planner, const TtValue *pointers) {
     const TtOp *op = pointers->op;
     if (!op || op->kind != TT_OP_OFFSET || !planner->simd || planner->style == TT_PLAN_LITERAL ||
-        planner->options->strict)
+        planner->options->strict || planner->options->addresses_only)
         return false;
     TtElement element = op->operands[OFFSETS]->type->element;
     return pointers->type->count > 1 && (element == TT_I32 || element == TT_I64) &&
@@ -40,7 +41,8 @@ static bool open_indexed(TtPointerAccess *pointers, TtBlock *block, const TtStep
     const TtSlot *offsets = step->in[OFFSETS];
     pointers->access = (TtAccess){.block = block, .step = step, .plan = plan, .home = home};
     if (block->careful || !tt_may_use(&pointers->access, home) || home->poison ||
-        plan->halves == 1 || ((address | home->base) & (plan->size - 1)))
+        tt_is_audited(&pointers->access) || plan->halves == 1 ||
+        ((address | home->base) & (plan->size - 1)))
         return false;
     int shift = __builtin_ctzll(plan->size);
     uint64_t elements = home->bytes >> shift, start = (address - home->base) >> shift;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "interp/ops/memory/audit.h"
+
 static bool is_active(const TtPointerLanes *lanes, size_t lane) {
     return !lanes->mask || lanes->mask[lane];
 }
@@ -31,10 +33,13 @@ static bool each_pointer_span(TtAccess *access, TtSpanVisitor visit) {
 static TtPoison address_poison(const TtPointerAccess *pointers, size_t lane) {
     const TtAccess *access = &pointers->access;
     TtPoison cause = tt_poison_at(tt_poison_of(access->block, access->plan->place), lane);
+    if (tt_poison_kind(cause) == TT_POISON_UNKNOWN) // it has been set aside
+        return cause;
     if (!cause || !is_active(&pointers->lanes, lane) ||
         tt_has_come_back(access->block, cause, tt_lane_address(&pointers->lanes, lane)))
         return 0;
-    bool explained = tt_poison_at(tt_poison_of(access->block, access->plan->mask), lane) != 0;
+    bool explained = tt_poison_kind(tt_poison_at(tt_poison_of(access->block, access->plan->mask),
+                                                 lane)) > TT_POISON_WRAPPED_INDEX;
     return explained && tt_poison_kind(cause) != TT_POISON_STRAY_POINTER ? 0 : cause;
 }
 
@@ -44,7 +49,13 @@ static bool check_poison(TtPointerAccess *pointers) {
     TtAccess *access = &pointers->access;
     const TtAccessPlan *plan = access->plan;
     const TtPoison *mask_poison = tt_poison_of(access->block, plan->mask);
-    TtSink sink = {access->step->op, "the mask of a write", plan->shape, NULL};
+    if (access->block->run->steering && !tt_set_aside_undecided(pointers))
+        return false;
+    TtSink sink = {access->step->op, "a bounds check", .shape = plan->shape};
+    if (plan->effect == TT_READS &&
+        !tt_report_poison_of_kind(access->block, &sink, mask_poison, TT_POISON_WRAPPED_INDEX))
+        return false;
+    sink.what = "the mask of a write";
     if (plan->effect != TT_READS && !tt_report_poison(access->block, &sink, mask_poison, NULL))
         return false;
     if (!tt_poison_of(access->block, plan->place))
@@ -72,24 +83,38 @@ static bool find_home(TtPointerAccess *pointers, size_t first_active) {
     return access->home != NULL;
 }
 
+bool tt_lane_fits(const TtPointerAccess *pointers, size_t lane) {
+    const TtPointerLanes *lanes = &pointers->lanes;
+    uint64_t address = tt_lane_address(lanes, lane);
+    const TtAllocation *allocation =
+        tt_allocation_in(pointers->access.block, tt_window_of(address));
+    return tt_may_use(&pointers->access, allocation) && address % lanes->size == 0 &&
+           allocation->bytes >= lanes->size &&
+           address - allocation->base <= allocation->bytes - lanes->size;
+}
+
 static bool check_each_address(TtPointerAccess *pointers) {
     const TtAccess *access = &pointers->access;
-    const TtPointerLanes *lanes = &pointers->lanes;
+    TtPointerLanes *lanes = &pointers->lanes;
+    uint8_t *kept = tt_at(access->block, access->plan->kept_lanes);
     size_t first = 0, faults = 0;
     for (size_t lane = 0; lane < lanes->count; lane++) {
-        uint64_t address = tt_lane_address(lanes, lane);
-        const TtAllocation *allocation = tt_allocation_in(access->block, tt_window_of(address));
-        bool fits = tt_may_use(access, allocation) && address % lanes->size == 0 &&
-                    allocation->bytes >= lanes->size &&
-                    address - allocation->base <= allocation->bytes - lanes->size;
-        if (is_active(lanes, lane) && !fits && faults++ == 0)
+        bool is_on = is_active(lanes, lane);
+        kept[lane] = is_on && tt_lane_fits(pointers, lane);
+        if (is_on && !kept[lane] && faults++ == 0)
             first = lane;
     }
+    if (faults == 0)
+        return true;
     uint64_t address = tt_lane_address(lanes, first);
-    if (faults)
-        tt_refuse_access(access, tt_allocation_in(access->block, tt_window_of(address)), address,
-                         first, faults);
-    return faults == 0;
+    tt_note_wrap_at(
+        access->block, access->step->op,
+        tt_graver(tt_poison_at(tt_poison_of(access->block, access->plan->place), first),
+                  tt_poison_at(tt_poison_of(access->block, access->plan->mask), first)));
+    tt_refuse_access(access, tt_allocation_in(access->block, tt_window_of(address)), address, first,
+                     faults);
+    lanes->mask = kept;
+    return tt_running(access->block);
 }
 
 const uint8_t *tt_active_lanes(const TtBlock *block, const TtAccessPlan *plan) {
@@ -149,7 +174,8 @@ void tt_poison_doubtful_lanes(const TtPointerAccess *pointers) {
         return;
     for (size_t lane = 0; lane < pointers->lanes.count; lane++) {
         TtPoison cause = tt_graver(tt_poison_at(mask_poison, lane), address_poison(pointers, lane));
-        if (cause && !tt_poison_lane(block, plan->result, lane, cause))
+        if (tt_poison_kind(cause) > TT_POISON_WRAPPED_INDEX &&
+            !tt_poison_lane(block, plan->result, lane, cause))
             return;
     }
 }
@@ -158,7 +184,7 @@ static const TtStep *run_load(TtBlock *block, const TtStep *step) {
     TtPointerAccess pointers;
     TtAccess *access = &pointers.access;
     if (!tt_open_pointers(&pointers, block, step) || !tt_access_announce(access))
-        return NULL;
+        return tt_go_on(block, step->next);
     tt_fill_masked(&pointers, access->plan->padding, TT_POISON_MASKED_LOAD);
     if (tt_access_is_plain(access))
         block->run->simd->gather(&pointers.lanes, tt_at(block, access->plan->result));
@@ -189,7 +215,7 @@ static const TtStep *run_store(TtBlock *block, const TtStep *step) {
     TtAccess *access = &pointers.access;
     if (!tt_open_pointers(&pointers, block, step) || !tt_access_check_value(access) ||
         !tt_access_announce(access))
-        return NULL;
+        return tt_go_on(block, step->next);
     if (tt_poison_of(block, access->plan->mask) || tt_poison_of(block, access->plan->place)) {
         write_doubtful_lanes(&pointers);
     } else if (tt_access_is_plain(access)) {
@@ -202,6 +228,8 @@ static const TtStep *run_store(TtBlock *block, const TtStep *step) {
 }
 
 void tt_plan_pointer_access(TtPlanner *planner, TtStep *step, TtAccessPlan *plan) {
+    plan->kept_lanes = tt_plan_raw_slot(planner, 0, plan->shape->count);
+    tt_plan_keep(planner, plan->kept_lanes);
     if (plan->effect == TT_UPDATES)
         plan->detail = tt_plan_update(planner, step->op, plan->element);
     step->run = plan->effect == TT_READS    ? run_load

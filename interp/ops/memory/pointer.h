@@ -17,6 +17,9 @@ static inline uint64_t tt_lane_address(const TtPointerLanes *lanes, size_t lane)
     return ((const uint64_t *)lanes->places)[lane];
 }
 
+// Whether the lane's address is one that the op may use.
+bool tt_lane_fits(const TtPointerAccess *pointers, size_t lane);
+
 // The lanes of the op's mask, or NULL if every one is active.
 const uint8_t *tt_active_lanes(const TtBlock *block, const TtAccessPlan *plan);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "interp/block/copy.h"
+#include "interp/ops/memory/audit.h"
 #include "interp/ops/memory/pointer.h"
 #include "interp/ops/memory/transfer.h"
 
@@ -390,12 +391,18 @@ static const TtStep *run_rows(TtBlock *block, const TtStep *step) {
     tt_reclaim(block, step->out[0]); // for the other routes too
     if (!open_rows(&rows, block, step))
         return step->next;
-    bool stores = access->plan->effect == TT_WRITES, at_once = as_one_copy(&rows, &copy);
-    if (rows.column_step != 1 && (!at_once || (block->run->races && access->home->shadowed)))
+    bool stores = access->plan->effect == TT_WRITES;
+    if (block->run->steering && (!access->plan->is_dry || (stores && access->home->data)))
+        return step->next;
+    if (access->plan->is_dry && !tt_is_confined(block, step->op))
+        return step->target;
+    bool at_once = as_one_copy(&rows, &copy);
+    if (rows.column_step != 1 &&
+        (!at_once || tt_is_audited(access) || (block->run->races && access->home->shadowed)))
         return step->next;
     if ((stores && !tt_access_check_value(access)) || !tt_access_announce(access))
-        return NULL;
-    if (at_once) {
+        return tt_go_on(block, step->target);
+    if (at_once && !access->meets_marks) {
         tt_transfer(access, &copy, access->home->data + (size_t)rows.starts[0] * access->plan->size,
                     true);
     } else if (stores) {

@@ -2,8 +2,10 @@
 #include <inttypes.h>
 
 #include "interp/arith/exact.h"
+#include "interp/block/arrays.h"
 #include "interp/block/copy.h"
 #include "interp/block/finding.h"
+#include "interp/check/hoisted.h"
 #include "interp/ops/memory/access.h"
 #include "interp/ops/memory/pointer.h"
 #include "interp/ops/memory/transfer.h"
@@ -82,42 +84,47 @@ static const TtTensor *tensor_of(const TtBox *box) {
     return tt_at(box->access.block, box->access.plan->place);
 }
 
-static TtFinding *refuse(const TtBox *box) {
-    TtBlock *block = box->access.block;
-    const TtAllocation *allocation = tt_allocation_in(block, tt_window_of(tensor_of(box)->base));
-    TtFinding *finding =
-        tt_finding_add_fatal(block, TT_FINDING_OUT_OF_BOUNDS, box->access.step->op, NULL, 1);
-    if (finding && allocation)
-        finding->buffer = allocation->buffer;
-    return finding;
+// Starts a finding about the box as a whole, and writes " of `x`" if it has an array.
+static TtFinding draft_refusal(const TtBox *box, TtPhrase *of_array) {
+    const TtBlock *block = box->access.block;
+    uint64_t base = tensor_of(box)->base;
+    const TtAllocation *allocation = tt_allocation_in(block, tt_window_of(base));
+    TtFinding draft = tt_draft(TT_FINDING_OUT_OF_BOUNDS, box->access.step->op, 1);
+    *of_array = (TtPhrase){""};
+    if (!allocation)
+        return draft;
+    TtPlace place = {draft.op, allocation, (int64_t)(base - allocation->base)};
+    tt_finding_at_place(block, &draft, place);
+    if (tt_array_at(block, place))
+        TT_SAY(of_array->text, " of `%s`", tt_name_at(block, place));
+    return draft;
 }
 
 static bool refuse_index(const TtBox *box, int axis, uint64_t index) {
-    TtFinding *finding = refuse(box);
-    if (!finding)
-        return false;
+    TtPhrase of_array;
+    TtFinding draft = draft_refusal(box, &of_array);
     const TtType *view = box->plan->view;
-    TtElement element = tt_op_operands(finding->op, TT_OPERAND_INDICES).values[axis]->type->element;
-    TT_SAY(finding->message, "index %" PRId64 " is out of bounds for axis %d of size %" PRIu64,
-           tt_integer_signed(element, index), axis, tt_index_space(view, tensor_of(box), axis));
-    const char *option = box->access.block->run->options->names.allow_outside_tiles;
-    TT_SAY(finding->hint,
+    TtElement element = tt_op_operands(draft.op, TT_OPERAND_INDICES).values[axis]->type->element;
+    TT_SAY(draft.message, "index %" PRId64 " is out of bounds for axis %d%s%s of size %" PRIu64,
+           tt_integer_signed(element, index), axis, of_array.text, *of_array.text ? "," : "",
+           tt_index_space(view, tensor_of(box), axis));
+    TT_SAY(draft.hint,
            "indices count tiles, here %" PRIu64 " elements apart in an extent of %" PRIu64
-           "; padding covers only a tile that is partly inside%s%s%s",
-           tt_view_pitch(view, axis), box->axes[axis].size, option ? ", unless " : "",
-           option ? option : "", option ? " is given" : "");
+           "; padding covers only a tile that is partly inside",
+           tt_view_pitch(view, axis), box->axes[axis].size);
+    tt_report_refusal(box->access.block, &draft);
     return false;
 }
 
 static bool refuse_overhang(const TtBox *box, int axis) {
-    TtFinding *finding = refuse(box);
-    if (finding) {
-        TT_SAY(
-            finding->message,
-            "the tile is promised to be inbounds, but passes the end of axis %d of size %" PRIu64,
-            axis, box->axes[axis].size);
-        TT_SAY(finding->hint, "drop the promise, or use sizes that the tile divides");
-    }
+    TtPhrase of_array;
+    TtFinding draft = draft_refusal(box, &of_array);
+    TT_SAY(
+        draft.message,
+        "the tile is promised to be inbounds, but passes the end of axis %d%s%s of size %" PRIu64,
+        axis, of_array.text, *of_array.text ? "," : "", box->axes[axis].size);
+    TT_SAY(draft.hint, "drop the promise, or use sizes that the tile divides");
+    tt_report_refusal(box->access.block, &draft);
     return false;
 }
 
@@ -199,9 +206,14 @@ static bool check_index_poison(TtBox *box) {
     for (int axis = 0; axis < view->rank; axis++) {
         const TtSlot *index = access->plan->indices[axis];
         const TtPoison *poison = tt_poison_of(access->block, index);
-        TtSink sink = {access->step->op, "the index of a view", indices.values[axis]->type, NULL};
-        if (!poison || (axis == box->plan->sparse_axis && access->plan->effect == TT_READS &&
-                        view->padding != TT_PAD_NONE))
+        TtSink sink = {access->step->op, "the index of a view",
+                       .shape = indices.values[axis]->type};
+        bool is_safe = axis == box->plan->sparse_axis && access->plan->effect == TT_READS &&
+                       view->padding != TT_PAD_NONE;
+        if (is_safe &&
+            !tt_report_poison_of_kind(access->block, &sink, poison, TT_POISON_WRAPPED_INDEX))
+            return false;
+        if (!poison || is_safe)
             continue;
         if (!tt_report_poison(access->block, &sink, poison, NULL))
             return false;
@@ -211,8 +223,7 @@ static bool check_index_poison(TtBox *box) {
     return true;
 }
 
-// Checks the indices and the bounds. False if the block has stopped.
-static bool open_box(TtBox *box, TtBlock *block, const TtStep *step) {
+static bool place_box(TtBox *box, TtBlock *block, const TtStep *step) {
     const TtAccessPlan *plan = step->detail;
     box->access =
         (TtAccess){.block = block, .step = step, .plan = plan, .each_span = each_box_span};
@@ -223,7 +234,7 @@ static bool open_box(TtBox *box, TtBlock *block, const TtStep *step) {
         return false;
     uint64_t nearest = 0, farthest = 0;
     for (int axis = 0; axis < box->plan->view->rank; axis++) {
-        Extent extent;
+        Extent extent = {0};
         if (!place_axis(box, axis, &extent))
             return false;
         bool is_whole = extent.inside == (size_t)box->plan->view->shape[axis];
@@ -235,6 +246,19 @@ static bool open_box(TtBox *box, TtBlock *block, const TtStep *step) {
         farthest += distance(extent.highest, box->axes[axis].stride);
     }
     return box->is_empty || check_bounds(box, nearest, farthest);
+}
+
+// Checks the indices and the bounds. False if the block has stopped.
+static bool open_box(TtBox *box, TtBlock *block, const TtStep *step) {
+    if (place_box(box, block, step))
+        return true;
+    // It was refused. If the block goes on all the same, no lane is inside.
+    for (int axis = 0; axis < box->plan->view->rank; axis++)
+        box->axes[axis] = (TtBoxAxis){0};
+    box->access.home = NULL;
+    box->is_whole = false;
+    box->is_empty = true;
+    return tt_running(block);
 }
 
 bool tt_visit_box(TtBlock *block, const TtStep *step, TtSpanVisitor visit, void *context) {
@@ -284,7 +308,7 @@ static void poison_sparse_rows(const TtBox *box) {
     const TtPoison *index_poison = tt_poison_of(access->block, access->plan->indices[axis]);
     for (size_t i = 0; i < box->axes[axis].count; i++) {
         TtPoison cause = tt_poison_at(index_poison, i);
-        if (!cause && box->plan->view->padding == TT_PAD_NONE &&
+        if (!tt_lacks_value(cause) && box->plan->view->padding == TT_PAD_NONE &&
             box_position(box, axis, i) >= box->axes[axis].size)
             cause = tt_poison(TT_POISON_GATHER_INDEX, access->step->op);
         if (cause)
@@ -312,7 +336,7 @@ static const TtStep *run_load(TtBlock *block, const TtStep *step) {
     tt_reclaim(block, plan->result);
     TtBox box;
     if (!open_box(&box, block, step) || !tt_access_announce(&box.access))
-        return NULL;
+        return tt_go_on(block, step->next);
     if (!box.is_whole)
         tt_fill(block->run->simd, tt_at(block, plan->result), box.plan->padding, plan->size,
                 step->lanes);
@@ -330,7 +354,7 @@ static const TtStep *run_store(TtBlock *block, const TtStep *step) {
     TtAccess *access = &box.access;
     if (!open_box(&box, block, step) || !tt_access_check_value(access) ||
         !tt_access_announce(access))
-        return NULL;
+        return tt_go_on(block, step->next);
     if (can_copy(&box))
         copy_box(&box);
     else

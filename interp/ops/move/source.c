@@ -3,6 +3,7 @@
 
 #include "interp/block/copy.h"
 #include "interp/check/race.h"
+#include "interp/check/written.h"
 #include "interp/ops/ops.h"
 
 static const TtStep *run_splat(TtBlock *block, const TtStep *step) {
@@ -42,8 +43,9 @@ static const TtStep *run_alloca(TtBlock *block, const TtStep *step) {
     if (allocation->poison)
         memset(allocation->poison, 0, allocation->bytes * sizeof(TtPoison));
     tt_shadow_clear(allocation);
+    tt_unmark_alloca(block, allocation);
     *(uint64_t *)tt_at(block, step->out[0]) = allocation->base;
-    return step->next;
+    return tt_go_on(block, step->next);
 }
 
 static void plan_alloca(TtPlanner *planner, const TtOp *op) {

@@ -1,0 +1,29 @@
+// Finds i32 arithmetic that wraps on its way to an address or a bounds check.
+//
+// Wrapping is defined, and hashes and random numbers rely on it. So a wrapped lane is followed only
+// through the ops that indices are made of, and not through a remainder, a shift right or bitwise
+// logic, which is how a hash is cut down to an index.
+#ifndef TT_INTERP_WRAP_H
+#define TT_INTERP_WRAP_H
+
+#include "interp/block/poison.h"
+#include "interp/plan/planner.h"
+
+// Sets the run's `wraps`, unless no index can wrap in this launch. False if memory runs out.
+bool tt_find_index_ops(TtInterpreter *run);
+
+// Whether the op is one that tt_plan_wrap_check gives a step.
+bool tt_may_wrap_index(const TtPlanner *planner, const TtOp *op);
+// Follows the step of a lanewise op.
+void tt_plan_wrap_check(TtPlanner *planner, const TtStep *step);
+
+// Clears the wrapped lanes of a lanewise step's result, unless that is still an index.
+void tt_drop_wraps(TtBlock *block, const TtStep *step);
+
+// If an index that wrapped is what has taken an access out of bounds, reports that as the end of
+// the launch in place of the access's own fault, and returns true.
+bool tt_blame_wrap(TtBlock *block, const TtFinding *draft);
+// Whether a finding is one of those.
+bool tt_wrap_went_out_of_bounds(const TtFinding *finding);
+
+#endif
