@@ -65,7 +65,7 @@ void tt_block_coordinates(const TtLaunch *launch, uint64_t linear_id, uint32_t i
 
 static bool may_go_on(TtBlock *block, const TtOp *op) {
     const TtInterpreter *run = block->run;
-    if (block->given_up && atomic_load(block->given_up)) {
+    if (block->wanted && block->linear_id >= atomic_load(block->wanted)) {
         block->status = TT_BLOCK_ABANDONED;
         return false;
     }

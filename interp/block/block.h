@@ -116,6 +116,10 @@ typedef enum {
 typedef struct {
     uint8_t *data;
     size_t length, capacity;
+    size_t limit; // that only a first record may pass
+    // Has the log applied, or returns false.
+    bool (*make_room)(void *context);
+    void *context;
 } TtWriteLog;
 
 // Told of each lane of an atomic before it is updated. It returns false if the block has stopped.
@@ -146,15 +150,15 @@ struct TtBlock {
     bool *is_poisoned; // by slot id
     TtAllocation *allocas;
     TtWriteLog *log;
-    const atomic_bool *given_up; // if it is speculative: its results are no longer wanted
-    const TtOp *waiting_in;      // the loop that it is stuck in
+    const _Atomic uint64_t *wanted; // if it is speculative: how many of the first blocks still are
+    const TtOp *waiting_in;         // the loop that it is stuck in
     TtBlock *next_waiting;
     struct TtEvaluator *evaluator; // if the run carries enclosures
     TtUpdateFollower follower;
     TtProgramOrder order;
     TtCauses causes;
     struct TtDeferred *deferred; // see check/hoisted.h
-    TtForecast forecast;
+    TtPrefetchQueue prefetches;
     struct TtTileCache *caches;
 };
 

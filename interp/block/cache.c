@@ -37,7 +37,7 @@ TtTileCache *tt_tile_cache_new(TtBlock *block, const TtAllocation *home, const T
                                size_t tile_bytes) {
     TtInterpreter *run = block->run;
     size_t all = allowance(run), threads = block->speculative ? (size_t)run->options->threads : 1;
-    size_t share = all / threads / 2; // a product has two operands
+    size_t share = all / threads / 3; // attention has three operands
     size_t capacity = (home->bytes < share ? home->bytes : share) / tile_bytes;
     if (capacity == 0)
         return NULL;

@@ -1,7 +1,5 @@
 #include "interp/block/log.h"
 
-enum { MOST_LOGGED_BYTES = 4 << 20 };
-
 // Each is followed by its record.
 typedef struct {
     TtAllocation *allocation;
@@ -12,9 +10,10 @@ typedef struct {
 void *tt_log_add(TtBlock *block, TtAllocation *allocation, TtLogAction action, size_t bytes) {
     TtWriteLog *log = block->log;
     bytes += sizeof(LogEntry) + -bytes % sizeof(uint64_t);
+    bool fits =
+        log->length == 0 || log->length + bytes <= log->limit || log->make_room(log->context);
     size_t end = log->length + bytes;
-    if (end > MOST_LOGGED_BYTES ||
-        (end > log->capacity && !TT_RESERVE(log->data, log->capacity, end))) {
+    if (!fits || (end > log->capacity && !TT_RESERVE(log->data, log->capacity, end))) {
         block->status = TT_BLOCK_ABANDONED;
         return NULL;
     }

@@ -6,8 +6,8 @@
 
 typedef void (*TtLogAction)(const TtInterpreter *run, const void *record);
 
-// Room for a record, aligned for any scalar, from which `action` will change the allocation. If the
-// log is full this returns NULL, and the block is abandoned.
+// Room for a record, aligned for any scalar, from which `action` will change the allocation. If
+// there is none this returns NULL, and the block is abandoned.
 void *tt_log_add(TtBlock *block, TtAllocation *allocation, TtLogAction action, size_t bytes);
 
 // Makes the changes in order, and empties the log.

@@ -56,9 +56,11 @@ static bool place_memory(TtInterpreter *run) {
     for (const TtGlobal *global = launch->module->globals; global; global = global->next)
         if (!place_global(run, global, &run->allocations[launch->buffer_count + global->index]))
             return false;
-    // Memory that nothing writes can have no race.
+    // A race needs a write and a plain access. Releases matter only if there can be one.
+    TtWindowSet racy = run->reach.written & run->reach.plain;
+    TtWindowSet shadowed = racy ? racy | (run->reach.written & run->reach.ordered) : 0;
     for (size_t i = 0; run->races && i < count; i++)
-        run->allocations[i].shadowed = run->reach.written & tt_window_set(1 + i);
+        run->allocations[i].shadowed = shadowed & tt_window_set(1 + i);
     return true;
 }
 

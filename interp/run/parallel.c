@@ -14,6 +14,7 @@
 #include "interp/run/run.h"
 
 enum { WORK_IN_A_BATCH = 1 << 18, BATCHES_FOR_A_THREAD = 16, MOST_HELD_BATCHES = 3 };
+enum { BYTES_FOR_ALL_LOGS = 12 << 20 };
 
 // In a virtual machine Linux often starts a thread on its parent's core, and leaves it there for
 // longer than a launch takes. The thread is moved once, not pinned, since other programs run too.
@@ -43,9 +44,9 @@ static void leave_core(int core) {
 #endif
 
 typedef struct {
-    _Atomic uint64_t taken; // blocks that some thread has
-    _Atomic uint64_t done;  // blocks whose writes have been made
-    atomic_bool given_up;
+    _Atomic uint64_t taken;  // blocks that some thread has
+    _Atomic uint64_t done;   // blocks whose writes have been made
+    _Atomic uint64_t wanted; // blocks before the first batch that met something
     int leaders_core;
     TtInterpreter *run;
     uint64_t batch_size;
@@ -53,7 +54,7 @@ typedef struct {
 
 typedef struct {
     uint64_t first, end;
-    bool is_held, is_clean;
+    bool is_held;
     TtWriteLog log;
 } Batch;
 
@@ -61,7 +62,7 @@ typedef struct {
 typedef struct {
     Team *team;
     TtBlock *block;
-    Batch batches[MOST_HELD_BATCHES];
+    Batch batches[MOST_HELD_BATCHES], *running;
     size_t held;
 } TeamMember;
 
@@ -70,60 +71,30 @@ static void apply_log(Team *team, Batch *batch) {
     atomic_thread_fence(memory_order_seq_cst); // for what was streamed
 }
 
+static bool is_next(Team *team, const Batch *batch) {
+    return atomic_load(&team->done) == batch->first;
+}
+
+static bool is_wanted(Team *team, uint64_t first) {
+    return first < atomic_load(&team->wanted);
+}
+
+// Lets go of the batches whose turn has come, and of those whose turn never will.
 static void commit_batches(TeamMember *member) {
     Team *team = member->team;
     for (size_t i = 0; i < MOST_HELD_BATCHES; i++) {
         Batch *batch = &member->batches[i];
-        if (!batch->is_held || atomic_load(&team->done) != batch->first)
+        if (!batch->is_held)
             continue;
-        if (batch->is_clean) {
+        if (is_next(team, batch)) {
             apply_log(team, batch);
             atomic_store(&team->done, batch->end);
-        } else {
-            atomic_store(&team->given_up, true);
+        } else if (is_wanted(team, batch->first)) {
+            continue;
         }
         batch->is_held = false;
         member->held--;
     }
-}
-
-// Once every earlier batch is done, a batch needs no log. If it is then thrown away, the serial
-// schedule makes the same stores again, which would not do for atomics.
-static bool run_batch(TeamMember *member, Batch *batch) {
-    TtBlock *block = member->block;
-    block->log = &batch->log;
-    for (uint64_t turn = batch->first; turn < batch->end; turn++) {
-        commit_batches(member);
-        if (block->log && !block->program->updates &&
-            atomic_load(&member->team->done) == batch->first) {
-            apply_log(member->team, batch);
-            block->log = NULL;
-        }
-        tt_block_start(block, turn);
-        if (tt_block_spend(block, block->program->work, NULL))
-            tt_block_resume(block);
-        if (block->status != TT_BLOCK_FINISHED)
-            return false;
-    }
-    return true;
-}
-
-// Returns false if there was none left, or it met something.
-static bool take_batch(TeamMember *member) {
-    Team *team = member->team;
-    uint64_t first = atomic_fetch_add(&team->taken, team->batch_size);
-    if (first >= team->run->block_count)
-        return false;
-    uint64_t left = team->run->block_count - first;
-    Batch *batch = member->batches;
-    while (batch->is_held)
-        batch++;
-    batch->first = first;
-    batch->end = first + (left < team->batch_size ? left : team->batch_size);
-    batch->is_clean = run_batch(member, batch);
-    batch->is_held = true;
-    member->held++;
-    return batch->is_clean;
 }
 
 // The batch in front may take long, or its thread may need this core.
@@ -135,16 +106,81 @@ static void wait_for_others(unsigned waits) {
         nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
 }
 
+// Once every earlier batch is done, a batch may write before it ends. If it is then thrown away,
+// the serial schedule makes the same stores again, which would not do for atomics.
+static bool may_write_early(const Team *team) {
+    return !team->run->program.updates;
+}
+
+static bool make_room_in_log(void *context) {
+    TeamMember *member = context;
+    Team *team = member->team;
+    for (unsigned waits = 0; may_write_early(team) && is_wanted(team, member->running->first);
+         wait_for_others(waits++)) {
+        commit_batches(member);
+        if (is_next(team, member->running)) {
+            apply_log(team, member->running);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool run_batch(TeamMember *member, Batch *batch) {
+    Team *team = member->team;
+    TtBlock *block = member->block;
+    member->running = batch;
+    block->log = &batch->log;
+    for (uint64_t turn = batch->first; turn < batch->end; turn++) {
+        commit_batches(member);
+        if (block->log && may_write_early(team) && is_next(team, batch)) {
+            apply_log(team, batch);
+            block->log = NULL;
+        }
+        tt_block_start(block, turn);
+        if (tt_block_spend(block, block->program->work, NULL))
+            tt_block_resume(block);
+        if (block->status != TT_BLOCK_FINISHED)
+            return false;
+    }
+    return true;
+}
+
+static void give_up_from(Team *team, uint64_t first) {
+    uint64_t wanted = atomic_load(&team->wanted);
+    while (first < wanted && !atomic_compare_exchange_weak(&team->wanted, &wanted, first))
+        continue;
+}
+
+// Returns false if there was none left, or it met something.
+static bool take_batch(TeamMember *member) {
+    Team *team = member->team;
+    uint64_t first = atomic_fetch_add(&team->taken, team->batch_size);
+    if (!is_wanted(team, first))
+        return false;
+    uint64_t left = team->run->block_count - first;
+    Batch *batch = member->batches;
+    while (batch->is_held)
+        batch++;
+    batch->first = first;
+    batch->end = first + (left < team->batch_size ? left : team->batch_size);
+    if (!run_batch(member, batch)) {
+        give_up_from(team, first);
+        return false;
+    }
+    batch->is_held = true;
+    member->held++;
+    return true;
+}
+
 static void work(TeamMember *member) {
     bool wants_more = true;
-    for (unsigned waits = 0; !atomic_load(&member->team->given_up); commit_batches(member)) {
+    for (unsigned waits = 0; wants_more || member->held > 0; commit_batches(member)) {
         if (wants_more && member->held < MOST_HELD_BATCHES) {
             wants_more = take_batch(member);
             waits = 0;
-        } else if (member->held > 0) {
-            wait_for_others(waits++);
         } else {
-            return;
+            wait_for_others(waits++);
         }
     }
 }
@@ -159,9 +195,14 @@ static void join_team(Team *team) {
     TtError ignored;
     TeamMember member = {.team = team,
                          .block = tt_block_new(team->run, &team->run->program, &ignored)};
+    for (size_t i = 0; i < MOST_HELD_BATCHES; i++)
+        member.batches[i].log = (TtWriteLog){.limit = BYTES_FOR_ALL_LOGS / MOST_HELD_BATCHES /
+                                                      (size_t)omp_get_num_threads(),
+                                             .make_room = make_room_in_log,
+                                             .context = &member};
     if (member.block) {
         member.block->speculative = true;
-        member.block->given_up = &team->given_up;
+        member.block->wanted = &team->wanted;
         work(&member);
     }
     atomic_thread_fence(memory_order_seq_cst);
@@ -195,7 +236,10 @@ uint64_t tt_run_side_by_side(TtInterpreter *run) {
     // As a power of two, it tends to give a thread the same tiles in each row of the grid.
     uint64_t batch_size = UINT64_C(1)
                           << (63 - __builtin_clzll(1 | (by_work < by_share ? by_work : by_share)));
-    Team team = {.run = run, .leaders_core = current_core(), .batch_size = batch_size};
+    Team team = {.wanted = run->block_count,
+                 .run = run,
+                 .leaders_core = current_core(),
+                 .batch_size = batch_size};
     uint64_t batches = (run->block_count - 1) / batch_size + 1;
 #pragma omp parallel num_threads(batches < (uint64_t)options->threads ? (int)batches               \
                                                                       : options->threads)

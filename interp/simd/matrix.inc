@@ -9,15 +9,15 @@ enum { MATRIX_ROWS = 4, BYTES_FETCHED_IN_A_STEP = 32 };
 // only multiplies its results into `check`, which any NaN among them turns to NaN.
 #define MATRIX_LOOP(T, Vector, LANES, FMA, SPLAT, scalar_fma)                                      \
     INLINE Vector patch_##T(T *c, const T *a, const T *b, const T *acc, size_t n, size_t k,        \
-                            TtForecast *forecast, Vector check, size_t rows, size_t vectors) {     \
+                            TtPrefetchQueue *queue, Vector check, size_t rows, size_t vectors) {   \
         typedef T Loose __attribute__((vector_size(sizeof(Vector)), aligned(sizeof(T))));          \
-        uintptr_t wanted = tt_forecast_take(forecast, k * BYTES_FETCHED_IN_A_STEP, a);             \
+        uintptr_t wanted = tt_prefetch_take(queue, k * BYTES_FETCHED_IN_A_STEP, a);                \
         Vector sums[MATRIX_ROWS][MATRIX_VECTORS];                                                  \
         UNROLLED for (size_t r = 0; r < rows; r++)                                                 \
             UNROLLED for (size_t v = 0; v < vectors; v++)                                          \
                 sums[r][v] = ((const Loose *)(acc + r * n))[v];                                    \
         for (size_t step = 0; step < k; step++) {                                                  \
-            tt_fetch(wanted + step * BYTES_FETCHED_IN_A_STEP);                                     \
+            tt_prefetch(wanted + step * BYTES_FETCHED_IN_A_STEP);                                  \
             UNROLLED for (size_t r = 0; r < rows; r++)                                             \
                 UNROLLED for (size_t v = 0; v < vectors; v++)                                      \
                     sums[r][v] = FMA(SPLAT(a[r * k + step]), ((const Loose *)(b + step * n))[v],   \
@@ -32,16 +32,16 @@ enum { MATRIX_ROWS = 4, BYTES_FETCHED_IN_A_STEP = 32 };
         return check;                                                                              \
     }                                                                                              \
     INLINE bool patches_##T(T *c, const T *a, const T *b, const T *acc, size_t m, size_t n,        \
-                            size_t k, TtForecast *forecast, size_t vectors) {                      \
+                            size_t k, TtPrefetchQueue *queue, size_t vectors) {                    \
         Vector check = SPLAT(1);                                                                   \
         for (size_t j = 0; j < n; j += vectors * LANES) {                                          \
             size_t i = 0;                                                                          \
             for (; i + MATRIX_ROWS <= m; i += MATRIX_ROWS)                                         \
                 check = patch_##T(c + i * n + j, a + i * k, b + j, acc + i * n + j, n, k,          \
-                                  forecast, check, MATRIX_ROWS, vectors);                          \
+                                  queue, check, MATRIX_ROWS, vectors);                             \
             for (; i < m; i++)                                                                     \
                 check = patch_##T(c + i * n + j, a + i * k, b + j, acc + i * n + j, n, k,          \
-                                  forecast, check, 1, vectors);                                    \
+                                  queue, check, 1, vectors);                                       \
         }                                                                                          \
         bool has_nan = false;                                                                      \
         for (size_t i = 0; i < LANES; i++)                                                         \
@@ -57,14 +57,14 @@ enum { MATRIX_ROWS = 4, BYTES_FETCHED_IN_A_STEP = 32 };
                     c[i * n + j] = scalar_fma(a[i * k + step], b[step * n + j], c[i * n + j]);     \
     }                                                                                              \
     static void matrix_##T(void *c, const void *a, const void *b, const void *acc, size_t m,       \
-                           size_t n, size_t k, TtForecast *forecast) {                             \
+                           size_t n, size_t k, TtPrefetchQueue *queue) {                           \
         bool may_have_nan = true;                                                                  \
         if (n % (MATRIX_VECTORS * LANES) == 0)                                                     \
-            may_have_nan = patches_##T(c, a, b, acc, m, n, k, forecast, MATRIX_VECTORS);           \
+            may_have_nan = patches_##T(c, a, b, acc, m, n, k, queue, MATRIX_VECTORS);              \
         else if (MATRIX_VECTORS > 2 && n % (2 * LANES) == 0)                                       \
-            may_have_nan = patches_##T(c, a, b, acc, m, n, k, forecast, 2);                        \
+            may_have_nan = patches_##T(c, a, b, acc, m, n, k, queue, 2);                           \
         else if (n % LANES == 0)                                                                   \
-            may_have_nan = patches_##T(c, a, b, acc, m, n, k, forecast, 1);                        \
+            may_have_nan = patches_##T(c, a, b, acc, m, n, k, queue, 1);                           \
         else                                                                                       \
             narrow_##T(c, a, b, acc, m, n, k);                                                     \
         for (size_t i = 0, count = may_have_nan ? m * n : 0; i < count; i++)                       \

@@ -71,7 +71,7 @@ static bool transpose(u8 *out, ptrdiff_t out_step, const u8 *in, ptrdiff_t in_st
 
 // The address is only a guess, so it is not made by arithmetic on pointers.
 INLINE void fetch_ahead(const u8 *memory, ptrdiff_t ahead) {
-    tt_fetch((uintptr_t)memory + (uintptr_t)ahead);
+    tt_prefetch((uintptr_t)memory + (uintptr_t)ahead);
 }
 
 // Rows are often a few vectors long, where calling memcpy would cost more than the copy.

@@ -6,7 +6,7 @@
 
 #include "interp/arith/lane.h"
 #include "interp/arith/tensor_core.h"
-#include "interp/simd/forecast.h"
+#include "interp/simd/prefetch.h"
 
 // Computes `count` lanes; `out` overlaps no operand. Returns true if some lane is beyond it, being
 // faulty or a rare hard case, and then the reference arithmetic does the work again.
@@ -33,7 +33,7 @@ typedef struct {
 // c = a b + acc, each a dense row-major matrix, as one chain of fused multiply-adds per element.
 // `c` may be `acc`.
 typedef void (*TtMatrixLoop)(void *c, const void *a, const void *b, const void *acc, size_t m,
-                             size_t n, size_t k, TtForecast *forecast);
+                             size_t n, size_t k, TtPrefetchQueue *queue);
 
 // Lanes that are all meant for one stretch of memory. A lane's element lies at `data` + (its place
 // - `base`) * `scale`. Places are addresses, with a scale of 1, or else indices of elements.

@@ -98,7 +98,12 @@ static bool note_access(void *context, TtOp *op) {
     bool loads = tt_op_is_load(op->kind);
     const TtValue *target = tt_access_target(op);
     const TtType *type = target->type;
-    *(loads ? &reach->read : &reach->written) |= head_of(analysis, target)->windows;
+    TtWindowSet windows = head_of(analysis, target)->windows;
+    *(loads ? &reach->read : &reach->written) |= windows;
+    if (op->attributes.memory_order == TT_WEAK || op->attributes.scope == TT_SCOPE_BLOCK)
+        reach->plain |= windows;
+    else if (op->attributes.memory_order != TT_RELAXED)
+        reach->ordered |= windows;
     reach->order_shows |= !loads && (tt_is_nibble(type->element) || tt_is_nibble(type->pointee));
     return true;
 }

@@ -13,6 +13,8 @@ static inline TtWindowSet tt_window_set(uint64_t window) {
 
 typedef struct {
     TtWindowSet read, written;
+    TtWindowSet plain;   // by accesses that are not atomic with respect to other blocks
+    TtWindowSet ordered; // by those that acquire or release
     // It has prints, allocas or stores of half a byte.
     bool order_shows;
 } TtReach;

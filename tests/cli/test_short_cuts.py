@@ -105,6 +105,16 @@ def test_a_large_output_that_every_block_writes_a_part_of_twice(agrees):
     agrees(case(64, {"x": ("i64", "random[64,1024]"), "out": ("i64", "zeros[1024,1024]")}, body))
 
 
+def test_blocks_that_store_more_than_a_log_holds(agrees):
+    body = load("x", "i64", 6, 8192, "1x8192", "%i, %zero")
+    body += """
+    %c1 = constant <i32: 1> : tile<i32>
+    %end = constant <i32: 64> : tile<i32>
+    for %row in (%i to %end, step %c1) : tile<i32> {"""
+    body += store("%x_tile", "i64", 64, 8192, "1x8192", "%row, %zero") + "\ncontinue\n}"
+    agrees(case(6, {"x": ("i64", "random[6,8192]"), "out": ("i64", "zeros[64,8192]")}, body))
+
+
 @pytest.mark.parametrize("rows", [1, 97, 300, 511])
 def test_no_block_after_a_fault_writes(agrees, rows):
     body = "\n%c = constant <f32: 1.0> : tile<1x64xf32>"

@@ -43,6 +43,28 @@ cuda_tile.module @kernels {
 }
 """
 
+# Block 0 is slow, and block 2 has a fault, which leaves later blocks all but endless.
+FAULT_IN_BETWEEN = """\
+//! launch grid=8
+//! arg x = [4000000, 1600000, 400000, 1000000000000, 1000000000000, 1000000000000, 1000000000000, 1]
+cuda_tile.module @kernels {
+  entry @k(%x: tile<ptr<i64>>) {
+    %i, %j, %k = get_tile_block_id : tile<i32>
+    %p = offset %x, %i : tile<ptr<i64>>, tile<i32> -> tile<ptr<i64>>
+    %n, %read = load_ptr_tko weak %p : tile<ptr<i64>> -> tile<i64>, token
+    %z = constant <i64: 0> : tile<i64>
+    %one = constant <i64: 1> : tile<i64>
+    for %t in (%z to %n, step %one) : tile<i64> {
+      continue
+    }
+    %two = constant <i32: 2> : tile<i32>
+    %good = cmpi not_equal %i, %two, signed : tile<i32> -> tile<i1>
+    assert %good, "block 2" : tile<i1>
+    return
+  }
+}
+"""
+
 LARGE_FRAME = """\
 //! launch grid=64
 //! arg x = zeros[1048576]
@@ -89,15 +111,16 @@ cuda_tile.module @kernels {
     [
         (THROUGH_NULL, [], 0, "expect x: met"),
         (LONG_LOOP, ["--timeout=300"], 1, "error: out-of-bounds"),
+        (FAULT_IN_BETWEEN, ["--timeout=300"], 1, "error: assert"),
         (LARGE_FRAME, ["--max-memory=10M"], 0, "1 passed"),
         (ALL_MASKED, [], 0, "wrote nothing"),
     ],
-    ids=["null", "long loop", "memory", "masked"],
+    ids=["null", "long loop", "fault in between", "memory", "masked"],
 )
 def test_the_report_is_the_scalar_paths(tiletest, tmp_path, text, options, status, said):
     case = tmp_path / "a.tile"
     case.write_text(text)
     plain = tiletest(case, *options, "--vector-path=scalar", status=status).stdout
-    fast = tiletest(case, *options, "-j2", status=status).stdout
     assert said in plain
-    assert fast == plain
+    for jobs in "-j2", "-j3":
+        assert tiletest(case, *options, jobs, status=status).stdout == plain

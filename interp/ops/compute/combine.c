@@ -39,7 +39,7 @@ static const TtStep *run_reduce(TtBlock *block, const TtStep *step) {
     TtSlices slices = fold->slices;
     uint8_t *out = tt_at(block, step->out[0]), *in = tt_at(block, step->in[0]);
     uint8_t *scratch = tt_scratch(block);
-    tt_fetch_some(&block->forecast, step->in[0]->lanes);
+    tt_prefetch_some(&block->prefetches, step->in[0]->lanes);
     if (slices.inner >= SHORTEST_ROW) {
         reduce_rows(fold, out, in, scratch);
         return step->next;

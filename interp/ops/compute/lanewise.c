@@ -115,7 +115,7 @@ static const TtStep *run_by_reference(TtBlock *block, const TtStep *step) {
 static const TtStep *run_directly(TtBlock *block, const TtStep *step) {
     const Lanewise *plan = step->detail;
     TtSlot *const *in = step->in;
-    tt_fetch_some(&block->forecast, step->lanes);
+    tt_prefetch_some(&block->prefetches, step->lanes);
     // A loop ignores the operands that its op does not have.
     if (plan->loop(tt_at(block, step->out[0]), tt_at(block, in[0]),
                    tt_at(block, in[step->in_count > 1]), tt_at(block, in[step->in_count - 1]),
@@ -160,7 +160,7 @@ static const TtStep *run_in_stages(TtBlock *block, const TtStep *step) {
          first < step->lanes && tt_running(block) && tt_block_spend(block, STAGE_LANES, step->op);
          first += STAGE_LANES) {
         size_t count = step->lanes - first < STAGE_LANES ? step->lanes - first : STAGE_LANES;
-        tt_fetch_some(&block->forecast, count);
+        tt_prefetch_some(&block->prefetches, count);
         if (!compute_in_stages(block, step, first, count))
             compute_by_reference(block, step, first, first + count);
     }

@@ -90,7 +90,7 @@ static void chain_in_vectors(const TtProduct *product, uint8_t *c, const uint8_t
             return;
         (product->working == TT_F32 ? simd->matrix_f32 : simd->matrix_f64)(
             c + i * n * size, a + i * k * size, b, acc + i * n * size, rows, n, k,
-            &product->block->forecast);
+            &product->block->prefetches);
     }
 }
 

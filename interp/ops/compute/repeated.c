@@ -44,7 +44,7 @@ static bool find_repeated(const TtPlanner *planner, const TtOp *op, Repeated *pl
         return true;
     plan->tile = op->operands[1];
     plan->repeated = op->operands[0];
-    return row->tree && find_rows(plan); // the ops that have a tree loop commute
+    return (op->kind == TT_OP_ADDF || op->kind == TT_OP_MULF) && find_rows(plan);
 }
 
 static bool note_op(void *context, TtOp *op) {
@@ -63,7 +63,7 @@ void tt_find_needless_broadcasts(TtPlanner *planner) {
 
 static const TtStep *run_repeated(TtBlock *block, const TtStep *step) {
     const Repeated *plan = step->detail;
-    tt_fetch_some(&block->forecast, step->lanes);
+    tt_prefetch_some(&block->prefetches, step->lanes);
     plan->loop(tt_at(block, step->out[0]), tt_at(block, step->in[0]), tt_at(block, step->in[1]),
                plan->rows, plan->columns);
     return step->next;

@@ -95,7 +95,7 @@ bool tt_access_begin(TtAccess *access) {
     access->moment = latest        ? *latest
                      : plan->token ? *(const TtMoment *)tt_at(block, plan->token)
                                    : 0;
-    // Nothing can conflict with an access to memory that is never written.
+    // Where nothing can conflict with it, an access only passes its token on.
     if (!access->home || access->home->shadowed) {
         if (tt_acquires(op))
             access->each_span(access, acquire_span);

@@ -27,7 +27,7 @@ static const TtValue *narrowest(const TtValue *offsets) {
 bool tt_can_index(const TtPlanner *planner, const TtValue *pointers) {
     const TtOp *op = pointers->op;
     if (!op || op->kind != TT_OP_OFFSET || !planner->simd || planner->style == TT_PLAN_LITERAL ||
-        planner->options->strict || planner->options->addresses_only)
+        planner->options->addresses_only)
         return false;
     TtElement element = op->operands[OFFSETS]->type->element;
     return pointers->type->count > 1 && (element == TT_I32 || element == TT_I64) &&
@@ -40,7 +40,7 @@ static bool open_indexed(TtPointerAccess *pointers, TtBlock *block, const TtStep
     TtAllocation *home = tt_allocation_in(block, tt_window_of(address));
     const TtSlot *offsets = step->in[OFFSETS];
     pointers->access = (TtAccess){.block = block, .step = step, .plan = plan, .home = home};
-    if (block->careful || !tt_may_use(&pointers->access, home) || home->poison ||
+    if (block->careful || !tt_may_use(&pointers->access, home) || home->poison || home->shadowed ||
         tt_is_audited(&pointers->access) || plan->halves == 1 ||
         ((address | home->base) & (plan->size - 1)))
         return false;
@@ -83,8 +83,8 @@ static bool store_as_one_span(TtPointerAccess *pointers) {
 static const TtStep *run_indexed(TtBlock *block, const TtStep *step) {
     const TtAccessPlan *plan = step->detail;
     TtPointerAccess pointers;
-    if (!open_indexed(&pointers, block, step))
-        return step->next;
+    if (!open_indexed(&pointers, block, step) || !tt_access_begin(&pointers.access))
+        return tt_go_on(block, step->next);
     if (plan->effect == TT_READS) {
         tt_fill_masked(&pointers, plan->padding, TT_POISON_MASKED_LOAD);
         block->run->simd->gather(&pointers.lanes, tt_at(block, plan->result));

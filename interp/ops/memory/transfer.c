@@ -10,7 +10,8 @@ enum { SMALLEST_CACHED_TILE = 1024, SMALLEST_STREAM = 256, SMALLEST_STREAMED_BUF
 typedef struct {
     uintptr_t previous;         // the host's address of the op's last tile
     ptrdiff_t step, usual_step; // between its tiles: the last, and the last that came twice running
-    TtTileCache *cache;
+    TtTileCache *cache;         // may be NULL even after it was sought
+    bool sought_cache;
 } Transfers;
 
 TtSlot *tt_plan_transfers(TtPlanner *planner) {
@@ -37,20 +38,22 @@ static bool may_stream(const TtInterpreter *run, const TtAllocation *home, const
            !(run->reach.read & tt_window_set(tt_window_of(home->base)));
 }
 
-// Returns false if the load still has to copy.
+// Points the result at its lanes in memory or in the cache. Returns false if the load still has to
+// copy them: into the frame, or into the place in the cache that the result now points at.
 static bool borrow(const TtAccess *access, const TtCopy *copy, uint8_t *memory, ptrdiff_t ahead) {
     TtBlock *block = access->block;
     const TtSlot *result = access->plan->result;
     Transfers *transfers = tt_at(block, access->plan->transfers);
     if (is_contiguous(copy) && (uintptr_t)memory % TT_CACHE_LINE == 0) {
         tt_lend(block, result, memory);
-        tt_forecast(&block->forecast, memory, ahead, result->bytes);
+        tt_prefetch_later(&block->prefetches, memory, ahead, result->bytes);
         return true;
     }
     if (result->bytes < SMALLEST_CACHED_TILE || is_contiguous(copy) || !transfers->previous)
         return false;
-    if (!transfers->cache)
+    if (!transfers->sought_cache)
         transfers->cache = tt_tile_cache_new(block, access->home, copy, result->bytes);
+    transfers->sought_cache = true;
     bool is_filled = false;
     void *tile =
         transfers->cache ? tt_tile_cache_find(transfers->cache, copy, memory, &is_filled) : NULL;
@@ -58,7 +61,7 @@ static bool borrow(const TtAccess *access, const TtCopy *copy, uint8_t *memory, 
         return false;
     tt_lend(block, result, tile);
     if (is_filled) // they are kept in the order in which they came
-        tt_forecast(&block->forecast, tile, (ptrdiff_t)result->bytes, result->bytes);
+        tt_prefetch_later(&block->prefetches, tile, (ptrdiff_t)result->bytes, result->bytes);
     return is_filled;
 }
 
@@ -74,7 +77,7 @@ static void copy_lanes(const TtAccess *access, const TtCopy *copy, uint8_t *memo
         return;
     }
     if (run)
-        tt_forecast(&block->forecast, memory, ahead, run);
+        tt_prefetch_later(&block->prefetches, memory, ahead, run);
     tt_copy_memory(block->run->simd, copy, plan->size, memory, lanes, stores, run ? 0 : ahead);
 }
 

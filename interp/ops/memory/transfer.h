@@ -9,7 +9,8 @@
 TtSlot *tt_plan_transfers(TtPlanner *planner);
 
 // Copies between the tile and `memory`, in the access's home. If the copy `is_whole`, leaving out
-// no lane, a load may instead point its result at lanes that cannot change.
+// no lane, a load may instead point its result at lanes that cannot change. So an op that
+// calls this reclaims its result at the start of its first step.
 void tt_transfer(const TtAccess *access, const TtCopy *copy, uint8_t *memory, bool is_whole);
 
 // Holds back a write of neighbouring elements. False if the block has been abandoned.

@@ -24,7 +24,7 @@ void tt_plan_same_bytes(TtPlanner *planner, const TtOp *op) {
 }
 
 static const TtStep *run_rearrangement(TtBlock *block, const TtStep *step) {
-    tt_fetch_some(&block->forecast, step->lanes);
+    tt_prefetch_some(&block->prefetches, step->lanes);
     tt_copy_lanes(block, step->detail, step->out[0], 0, step->in[0], 0);
     return tt_go_on(block, step->next);
 }
