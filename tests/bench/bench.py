@@ -16,7 +16,7 @@ import scale
 HERE = Path(__file__).resolve().parent
 USUAL = ["add", "softmax", "layernorm", "matmul_f32", "matmul_f16", "attention", "histogram"]
 EXTRA = ["masked_bf16", "gather"]
-REPEATS = 31
+REPEATS = 5
 
 
 def case(name):
@@ -44,29 +44,30 @@ def interpret(tiletest, name, *options):
     return float(re.search(r"interpreter: (\S+)", output)[1]), memory
 
 
-def best_of(tiletest, name, *option_sets, repeats=REPEATS):
+def best_of(tiletest, name, *option_sets):
     """Takes the runs in turn, so that a slow moment of the machine falls on all alike."""
-    rounds = [[interpret(tiletest, name, *words) for words in option_sets] for _ in range(repeats)]
+    rounds = [[interpret(tiletest, name, *words) for words in option_sets] for _ in range(REPEATS)]
     return [min(runs) for runs in zip(*rounds, strict=True)]
 
 
-def time_beside_peers(tiletest, with_triton):
+def option_ratios(tiletest, name):
+    (seconds, _), (threaded, _), (strict, _) = best_of(tiletest, name, [], ["-j2"], ["--strict"])
+    return [seconds / threaded, strict / seconds]
+
+
+def peer_times(tiletest, name, library):
+    """The seconds for Tile IR, for TTIR and for PyTorch, whose second call finds its data cached."""
     import peers
 
-    ours, lowered, library, works = {}, {}, {}, peers.library_workloads()
-    for name in USUAL + EXTRA:
-        # PyTorch gets a second call with its data in the caches.
-        rounds = [
-            (
-                interpret(tiletest, name)[0],
-                interpret(tiletest, f"triton/{name}")[0],
-                min(peers.seconds(works[name]) for _ in range(2)),
-            )
-            for _ in range(REPEATS)
-        ]
-        ours[name], lowered[name], library[name] = map(min, zip(*rounds, strict=True))
-    works = peers.triton_workloads() if with_triton else {}
-    return ours, lowered, library, {name: peers.seconds(work) for name, work in works.items()}
+    rounds = [
+        (
+            interpret(tiletest, name)[0],
+            interpret(tiletest, f"triton/{name}")[0],
+            min(peers.seconds(library) for _ in range(2)),
+        )
+        for _ in range(REPEATS)
+    ]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def print_table(heading, rows):
@@ -75,50 +76,27 @@ def print_table(heading, rows):
     print(flush=True)
 
 
-def print_beside_peers(ours, lowered, library, triton):
-    def ratio(names, above, below, digits):
-        known = all(name in above and name in below for name in names)
-        return (
-            f"{statistics.geometric_mean(above[n] / below[n] for n in names):.{digits}f}"
-            if known
-            else ""
-        )
+def workloads(tiletest, with_triton):
+    import peers
 
-    def row(title, names):
-        times = [f"{of[title] * 1e3:.1f}" if title in of else "" for of in (triton, library, ours)]
-        return [title, *times, ratio(names, ours, library, 2), ratio(names, triton, ours, 0)]
-
-    rows = [row(name, [name]) for name in USUAL]
-    rows += [row("**geometric mean**", USUAL), *(row(name, [name]) for name in EXTRA)]
-    times = ["Triton's interpreter, ms", "PyTorch, ms", "tiletest, ms"]
-    print_table(["Workload", *times, "tiletest / PyTorch", "Triton / tiletest"], rows)
-
-    def ttir_row(title, names):
-        time = f"{lowered[title] * 1e3:.1f}" if title in lowered else ""
-        return [title, time, ratio(names, lowered, ours, 2), ratio(names, triton, lowered, 0)]
-
-    rows = [ttir_row(name, [name]) for name in USUAL]
-    rows += [ttir_row("**geometric mean**", USUAL), *(ttir_row(name, [name]) for name in EXTRA)]
-    print_table(["Workload", "tiletest on TTIR, ms", "TTIR / Tile IR", "Triton / TTIR"], rows)
-
-
-def options_table(tiletest):
-    rows = []
+    library, figures = peers.library_workloads(), {}
     for name in USUAL + EXTRA:
-        usual, (threaded, _), (strict, strict_memory) = best_of(
-            tiletest, name, [], ["-j2"], ["--strict"]
-        )
-        seconds, memory = usual
-        figures = [seconds / threaded, strict / seconds, strict_memory / memory]
-        rows.append([name, f"{memory:.0f}", *(f"{figure:.2f}" for figure in figures)])
-    heading = [
-        "Workload",
-        "Peak memory, MB",
-        "Speed-up of `-j 2`",
-        "`--strict`, time",
-        "`--strict`, memory",
+        ours, lowered, theirs = peer_times(tiletest, name, library[name])
+        ratios = [ours / theirs, lowered / theirs, *option_ratios(tiletest, name)]
+        figures[name] = [ours * 1e3, *ratios]
+    means = [
+        statistics.geometric_mean(column) for column in zip(*map(figures.get, USUAL), strict=True)
     ]
-    print_table(heading, rows)
+    rows = [*((name, figures[name]) for name in USUAL), ("**geometric mean**", means)]
+    rows += [(name, figures[name]) for name in EXTRA]
+    print_table(
+        ["Workload", "ms", "Over PyTorch", "As TTIR", "`-j 2` speed-up", "`--strict`"],
+        [[name, f"{ms:.1f}", *(f"{ratio:.2f}" for ratio in rest)] for name, (ms, *rest) in rows],
+    )
+    if with_triton:
+        works = peers.triton_workloads()
+        mean = statistics.geometric_mean(peers.seconds(works[name]) for name in USUAL)
+        print(f"Triton's interpreter takes {mean * 1e3 / means[0]:.0f} times as long.")
 
 
 def others(tiletest):
@@ -128,7 +106,7 @@ def others(tiletest):
         larger += [f"--arg={name}={values}[{count}]", f"--arg={name}_shape0={count}"]
     rows = []
     for title, options in ("`add`", []), ("`add` under `--strict`", ["--strict"]):
-        sizes = best_of(tiletest, "add", options, options + larger, repeats=9)
+        sizes = best_of(tiletest, "add", options, options + larger)
         growth = [large / small for small, large in zip(*sizes, strict=True)]
         rows.append(
             [
@@ -136,8 +114,11 @@ def others(tiletest):
                 "{:.1f} times the time, {:.1f} times the memory".format(*growth),
             ]
         )
-    (usual, _), (cores, _) = best_of(tiletest, "matmul_f16", [], ["--arch=h100"], repeats=9)
-    rows.append(["`matmul_f16` under `--arch h100`", f"{cores / usual:.0f} times the time"])
+    for name in "add", "matmul_f32":
+        peak = max(memory for _, memory in best_of(tiletest, name, [], ["-j2"]))
+        rows.append([f"peak memory of `{name}`", f"{peak:.0f} MB"])
+    (usual, _), (cores, _) = best_of(tiletest, "matmul_f16", [], ["--arch=h100"])
+    rows.append(["`matmul_f16` under `--arch h100`", f"{cores / usual:.1f} times the time"])
     with tempfile.TemporaryDirectory() as os.environ["XDG_CACHE_HOME"]:
         for title, words in [
             ("all of `tiletest corpus/softmax.tile`", [small]),
@@ -159,9 +140,8 @@ def main():
             sys.exit(f"{sys.executable} has no {peer}; `./bootstrap bench` installs it")
     tiletest, os.environ["TILETEST_OPTIONS"] = options.tiletest.resolve(), ""
     # Before PyTorch is loaded, since a child's peak memory starts from its parent's.
-    options_table(tiletest)
     others(tiletest)
-    print_beside_peers(*time_beside_peers(tiletest, not options.no_triton))
+    workloads(tiletest, not options.no_triton)
 
 
 if __name__ == "__main__":
