@@ -14,3 +14,16 @@ def test_torch_programs(python, root, package, programs):
     words = "-m", "pytest", "-p", "tiletest.pytest_plugin", "--tiletest", "--noconftest"
     alone = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     assert " passed" in python(*words, root / "tests/python" / programs, env=alone).stdout
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="torch is not installed")
+def test_findings_in_torch_programs(python, root):
+    pytest.importorskip("cuda.tile")
+    pytest.importorskip("triton")
+    topics = "fault", "unwritten", "device", "tuning"
+    programs = [root / f"tests/python/{topic}_programs.py" for topic in topics]
+    words = "-m", "pytest", "-p", "tiletest.pytest_plugin", "--tiletest-options=--strict"
+    alone = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    result = python(*words, "--noconftest", "-W", "error::RuntimeWarning", *programs, env=alone)
+    assert " passed" in result.stdout
+    assert "skipped" not in result.stdout

@@ -63,6 +63,7 @@ class View:
     on_gpu: bool
     writable: bool
     storage: Any = None  # a torch tensor's
+    has_data: bool = True  # a tensor on `meta` has none, and a made-up address
     size: int = field(init=False)  # the bytes from its first element to the end of its last
     form: tuple[object, ...] = field(init=False)  # all that a compiler may make use of
 
@@ -93,11 +94,20 @@ def _of_tensor(tensor: Any) -> View:
     torch = sys.modules["torch"]
     # Past any pretence that it is on a GPU.
     with torch._C.DisableTorchFunction():
-        on_gpu = not tensor.is_cpu
-        if on_gpu and not tensor.is_cuda:
+        is_cpu = tensor.is_cpu
+        if not (is_cpu or tensor.is_cuda or tensor.is_meta):
             raise InputError(f"cannot reach a tensor on {tensor.device}; move it to the CPU")
         layout = _element(tensor.dtype), tuple(tensor.shape), tensor.stride()
-        return View(tensor, tensor.data_ptr(), *layout, on_gpu, True, tensor.untyped_storage())
+        storage = tensor.untyped_storage()
+        if is_cpu or tensor.is_cuda:
+            return View(tensor, tensor.data_ptr(), *layout, not is_cpu, True, storage)
+        address = _made_up_address(storage) + tensor.storage_offset() * layout[0].size
+        return View(tensor, address, *layout, False, True, storage, has_data=False)
+
+
+def _made_up_address(storage: Any) -> int:
+    """Apart from real memory, and from every other storage that is alive."""
+    return id(storage) << 64
 
 
 def _in_elements(steps: Any, shape: tuple[int, ...], element: Element) -> tuple[int, ...]:
@@ -185,7 +195,8 @@ def view_of(value: Any) -> View | None:
 def _extent_of_allocation(view: View) -> tuple[int, int]:
     """The address and size of the tensor's storage, or of the NumPy array that it is a view of."""
     if view.storage is not None:
-        return view.storage.data_ptr(), view.storage.nbytes()
+        start = view.storage.data_ptr() if view.has_data else _made_up_address(view.storage)
+        return start, view.storage.nbytes()
     array, numpy = view.owner, sys.modules.get("numpy")
     if numpy and isinstance(array, numpy.ndarray) and array.base is not None:
         while isinstance(array.base, numpy.ndarray):

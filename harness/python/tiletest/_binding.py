@@ -13,6 +13,7 @@ from tiletest._library import NO_BUFFER, Launch
 from tiletest._report import InputError
 
 _WORD = 8
+_MOST_AXES = 8
 
 
 @dataclass(slots=True, eq=False)
@@ -23,6 +24,14 @@ class Pointer:
     view: View
     offset: int = 0
     links: "Mapping[int, Pointer]" = field(default_factory=dict)
+    # The array that the program passed, if `view` is the whole allocation around it.
+    part: View | None = None
+    position: int | None = None  # among the program's arguments
+    is_confined: bool = False  # the kernel knows the array's shape, and may write nothing else
+
+    @property
+    def array(self) -> View:
+        return self.part or self.view
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,15 @@ class Lent:
     host_address: int
 
 
+class Place(NamedTuple):
+    """The buffer that a pointer's array lies in."""
+
+    pointer: Pointer
+    buffer: int
+    start: int
+    size: int
+
+
 class _Copy:
     """Host memory whose address has the low bits of another's."""
 
@@ -75,7 +93,7 @@ class _Region:
     def __init__(self, first: Pointer) -> None:
         self.pointers = [first]
         self.start, self.size = first.view.address, first.view.size
-        self.on_gpu = first.view.on_gpu
+        self.on_gpu, self.has_data = first.view.on_gpu, first.view.has_data
         self.copy: _Copy | None = None
         self.name = ""  # of its buffer
 
@@ -85,6 +103,11 @@ class _Region:
             return False
         self.pointers.append(pointer)
         self.size = max(self.size, view.address + view.size - self.start)
+        if not self.has_data:  # such a buffer is aligned, and the arrays must keep their places
+            self.start, self.size = (
+                self.start - self.start % ALIGNMENT,
+                self.size + self.start % ALIGNMENT,
+            )
         return True
 
     @property
@@ -98,11 +121,13 @@ class _Region:
         if any(v.element != element or (v.address - self.start) % element.size for v in views):
             return "i8", (self.size,)
         for view in views:
-            if view.size == self.size and view.is_row_major and 0 < len(view.shape) <= 8:
+            if view.size == self.size and view.is_row_major and 0 < len(view.shape) <= _MOST_AXES:
                 return element.name, view.shape
         return element.name, (self.size // element.size,)
 
     def read(self) -> _Copy:
+        if not self.has_data:
+            raise InputError(f"`{self.pointers[0].name}` is on the meta device, and has no data")
         copy = _Copy(self.start, self.size)
         if self.on_gpu:
             _gpu.require().read(copy.address, self.start, self.size)
@@ -120,10 +145,12 @@ def words_of(view: View) -> list[int]:
 def pointers_in(parameters: Iterable[Parameter | int]) -> list[Pointer]:
     pointers = []
     for parameter in parameters:
-        if isinstance(parameter, Table):
+        if type(parameter) is Pointer:
+            pointers.append(parameter)
+            if parameter.links:
+                pointers += pointers_in(parameter.links.values())
+        elif type(parameter) is Table:
             pointers += pointers_in(parameter.words)
-        elif isinstance(parameter, Pointer):
-            pointers += [parameter, *pointers_in(parameter.links.values())]
     return pointers
 
 
@@ -144,6 +171,14 @@ class Snapshot:
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
         self.copies = [region.read() for region in _regions_of(pointers_in(parameters))]
+
+    def put_back(self, parameters: Sequence[Parameter]) -> None:
+        """`parameters` are those that it was taken from."""
+        for region, copy in zip(_regions_of(pointers_in(parameters)), self.copies, strict=True):
+            if region.on_gpu:
+                _gpu.require().write(region.start, copy.address, region.size)
+            elif region.writable:
+                ctypes.memmove(region.start, copy.address, region.size)
 
     def is_like(self, other: "Snapshot") -> bool:
         return [copy.data for copy in self.copies] == [copy.data for copy in other.copies]
@@ -176,6 +211,7 @@ class Binding:
         for index, parameter in enumerate(parameters):
             if isinstance(parameter, Pointer):
                 launch.set_pointer(index, *self._places[parameter])
+                _describe_array(launch, index, parameter)
             elif isinstance(parameter, Null):
                 launch.set_pointer(index, NO_BUFFER, 0)
             elif isinstance(parameter, Table):
@@ -195,7 +231,10 @@ class Binding:
         address = region.copy.address if region.copy else region.start
         region.name = self._new_name(region.pointers[0].name)
         element, shape = region.layout()
-        buffer = self._launch.add_buffer(region.name, element, shape, address)
+        if region.has_data:
+            buffer = self._launch.add_buffer(region.name, element, shape, address)
+        else:
+            buffer = self._launch.add_dataless_buffer(region.name, element, shape)
         self.lent.append(
             Lent(element, math.prod(shape), region.start, region.size, region.on_gpu, address)
         )
@@ -213,6 +252,13 @@ class Binding:
             else:
                 words[index] = word
         return holder
+
+    def places(self) -> list[Place]:
+        return [
+            Place(pointer, buffer, region.start, region.size)
+            for buffer, region in enumerate(self._regions)
+            for pointer in region.pointers
+        ]
 
     def buffers(self) -> list[tuple[str, memoryview]]:
         """Those of a launch on a snapshot, by name."""
@@ -246,6 +292,17 @@ class Binding:
         """For each buffer, the address of a copy of what its array now holds."""
         self._results = [region.read() for region in self._regions]
         return [*(copy.address for copy in self._results), *(None for _ in self._tables)]
+
+
+def _describe_array(launch: Launch, index: int, pointer: Pointer) -> None:
+    array, position = pointer.array, index if pointer.position is None else pointer.position
+    if (
+        array.element.lanes == 1
+        and len(array.shape) <= _MOST_AXES
+        and (pointer.part or not pointer.offset)
+    ):
+        layout = array.shape, array.strides, pointer.is_confined
+        launch.set_array(index, pointer.name, position, *layout)
 
 
 def _bytes_at(address: int, size: int) -> memoryview:

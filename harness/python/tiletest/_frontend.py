@@ -42,6 +42,7 @@ class Compiled:
     profile: str | None = None  # of that launch, unless the module's language says
     own_source: Source | None = None  # from the language's compiler, for --diff to judge
     prints_to_stderr: bool = False
+    stream: int | None = None  # its handle; None is whichever is current
 
     def marked(self, breaks: tuple[Break, ...] = ()) -> tuple[Module, Markers]:
         """The build with markers, which is made once."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from types import TracebackType
 
-from tiletest import _findings, _interrupts, _page, _tally, _totals
+from tiletest import _findings, _interrupts, _page, _placement, _tally, _totals, _unwritten
 from tiletest._binding import Binding, Snapshot, pointers_in
 from tiletest._frontend import Capability, Compile, Compiled
 from tiletest._library import Launch, Session, capability_of
@@ -164,7 +164,10 @@ class Launcher:
         """`references` gives the addresses of what the buffers should become, in f64."""
         __tracebackhide__ = True
         settings, note = self._settings, ""
-        inputs = Snapshot(compiled.parameters) if self.post_mortem else None
+        pointers = pointers_in(compiled.parameters)
+        _placement.check(settings.session, compiled.name, pointers)
+        wants_inputs = self.post_mortem and all(pointer.view.has_data for pointer in pointers)
+        inputs = Snapshot(compiled.parameters) if wants_inputs else None
         is_watched = self.capture or self.breaks or compiled.has_breakpoint or settings.shows_text
         if references or is_watched or (compiled.real_launch and self._real_launch(compiled)):
             report, note = self._run_with_extras(compiled, references)
@@ -187,16 +190,21 @@ class Launcher:
         __tracebackhide__ = True
         repeat = Repeat(compiled)
         if kept := repeat.take():
+            loan = _unwritten.Loan(kept.launch, repeat.places(kept)) if _unwritten.live else None
             is_brief = kept.seconds < _BRIEF_SECONDS
             report = kept.launch.try_for(session, _TRIAL_SECONDS) if is_brief else None
             report = report or self.wait(kept.launch.run)
             _totals.keep(session)
+            if loan:
+                loan.end(compiled, report)
             kept.seconds = report.seconds
             repeat.give_back(kept)
         else:
             launch = _launch_of(compiled)
             binding = Binding(launch, compiled.parameters)
+            loan = _unwritten.Loan(launch, binding.places())
             report = self.wait(launch.run)
+            loan.end(compiled, report)
             binding.write_back()
             if report.status == PASSED:
                 repeat.keep(launch, binding, report.seconds)
@@ -213,6 +221,7 @@ class Launcher:
         on_gpu = None if references else self._real_launch(compiled)
         if self.capture or self.session.option("trace") is not None:
             _add_markers(launch, compiled)
+        loan = None if on_gpu else _unwritten.Loan(launch, binding.places())
         note = self._save(launch, compiled, Path(self.capture)) if self.capture else ""
         debugged = self._step_through(compiled) if compiled.has_breakpoint or self.breaks else None
         if on_gpu:
@@ -221,6 +230,8 @@ class Launcher:
             return judge._judge(compiled, launch, binding, on_gpu), note
         wanted = references(binding) if references else None
         report = self.wait(launch.run if wanted is None else lambda s: launch.match(s, wanted))
+        if loan:
+            loan.end(compiled, report)
         binding.write_back()
         if debugged and not debugged.is_like(Snapshot(compiled.parameters)):
             print(_MARKERS_MATTERED.format(compiled.name), file=sys.stderr)
@@ -258,7 +269,9 @@ class Launcher:
         # A kernel that faults takes the whole CUDA context with it, so the interpreter goes first.
         rehearsal = Launch(compiled.module, compiled.grid)
         scratch = Binding(rehearsal, compiled.parameters)
+        loan = _unwritten.Loan(rehearsal, scratch.places())
         report = self.wait(rehearsal.run)
+        loan.end(compiled, report)
         del scratch
         if report.status != PASSED and self.session.option("force") is None:
             return report

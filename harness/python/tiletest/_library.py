@@ -46,6 +46,17 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "module_free": (None, c_void_p),
     "launch_new": (c_void_p, c_void_p, c_char_p, c_uint32, c_uint32, c_uint32, _FAILURE),
     "launch_add_buffer": (c_size_t, c_void_p, c_char_p, c_char_p, c_size_t, c_void_p, c_void_p),
+    "launch_add_dataless_buffer": (c_size_t, c_void_p, c_char_p, c_char_p, c_size_t, c_void_p),
+    "launch_set_written": (None, c_void_p, c_size_t, c_void_p),
+    "launch_set_array": (
+        None,
+        c_void_p,
+        c_size_t,
+        c_char_p,
+        *[c_size_t] * 2,
+        *[c_void_p] * 2,
+        c_int,
+    ),
     "launch_move_buffer": (None, c_void_p, c_size_t, c_void_p),
     "launch_set_scalar": (None, c_void_p, c_size_t, c_uint64),
     "launch_set_name": (None, c_void_p, c_size_t, c_char_p),
@@ -361,6 +372,27 @@ class Launch(_Handle):
         sizes = (c_int64 * len(shape))(*shape)
         add = _library().tiletest_launch_add_buffer
         return int(add(self, name.encode(), element.encode(), len(shape), sizes, address))
+
+    def add_dataless_buffer(self, name: str, element: str, shape: Sequence[int]) -> int:
+        sizes = (c_int64 * len(shape))(*shape)
+        add = _library().tiletest_launch_add_dataless_buffer
+        return int(add(self, name.encode(), element.encode(), len(shape), sizes))
+
+    def set_written(self, buffer: int, marks: int | None) -> None:
+        _library().tiletest_launch_set_written(self, buffer, marks)
+
+    def set_array(
+        self,
+        parameter: int,
+        name: str,
+        position: int,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        is_confined: bool,
+    ) -> None:
+        numbers = c_int64 * len(shape)
+        layout = len(shape), numbers(*shape), numbers(*strides), is_confined
+        _library().tiletest_launch_set_array(self, parameter, name.encode(), position, *layout)
 
     def move_buffer(self, buffer: int, address: int) -> None:
         _library().tiletest_launch_move_buffer(self, buffer, address)

@@ -6,7 +6,7 @@ in the same way. Only its addresses and numbers are then changed.
 
 from dataclasses import dataclass
 
-from tiletest._binding import Binding, Pointer, Scalar, Table
+from tiletest._binding import Binding, Place, Pointer, Scalar, Table
 from tiletest._frontend import Compiled
 from tiletest._library import Launch
 from tiletest._recent import Recent
@@ -18,6 +18,7 @@ class Kept:
 
     launch: Launch
     leaders: list[int]  # for each buffer, a pointer whose array starts it
+    buffers: list[tuple[int, int]]  # for each pointer, the index and the size of its buffer
     addresses: list[int]  # of each pointer's array
     scalars: list[tuple[int, Scalar]]  # by parameter
     seconds: float  # that it last took
@@ -42,11 +43,11 @@ def _overlaps(spans: list[tuple[int, int, int]]) -> tuple[tuple[int, int, int], 
 class Repeat:
     """What a launch has in common with earlier ones. `key` is None if it cannot be kept."""
 
-    __slots__ = "_addresses", "_scalars", "key", "pointers"
+    __slots__ = "_addresses", "_pointers", "_scalars", "key"
 
     def __init__(self, compiled: Compiled) -> None:
         self.key: object = None
-        self.pointers: list[Pointer] = []
+        self._pointers: list[Pointer] = []
         self._addresses: list[int] = []
         self._scalars: list[tuple[int, Scalar]] = []
         forms, spans = [], []
@@ -55,12 +56,14 @@ class Repeat:
                 self._scalars.append((index, parameter))
             elif isinstance(parameter, Pointer):
                 view = parameter.view
-                if parameter.links or view.on_gpu or not view.writable or not view.size:
+                is_lent = view.has_data and view.writable and view.size and not view.on_gpu
+                if parameter.links or not is_lent:
                     return
-                forms.append((index, parameter.offset, view.form))
+                part = parameter.part
+                forms.append((index, parameter.offset, view.form, part and part.form))
                 spans.append((view.address, view.size, index))
                 self._addresses.append(view.address)
-                self.pointers.append(parameter)
+                self._pointers.append(parameter)
             elif isinstance(parameter, Table):
                 return
         self.key = compiled.module, compiled.grid, tuple(forms), _overlaps(spans)
@@ -79,10 +82,18 @@ class Repeat:
             kept.scalars = self._scalars
         return kept
 
+    def places(self, kept: Kept) -> list[Place]:
+        return [
+            Place(pointer, buffer, self._addresses[kept.leaders[buffer]], size)
+            for pointer, (buffer, size) in zip(self._pointers, kept.buffers, strict=True)
+        ]
+
     def give_back(self, kept: Kept) -> None:
         _kept.add(self.key, kept)
 
     def keep(self, launch: Launch, binding: Binding, seconds: float) -> None:
         if self.key is not None:
             leaders = [self._addresses.index(lent.start) for lent in binding.lent]
-            self.give_back(Kept(launch, leaders, self._addresses, self._scalars, seconds))
+            places = {place.pointer: (place.buffer, place.size) for place in binding.places()}
+            buffers = [places[pointer] for pointer in self._pointers]
+            self.give_back(Kept(launch, leaders, buffers, self._addresses, self._scalars, seconds))

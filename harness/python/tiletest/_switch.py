@@ -6,7 +6,8 @@ import os
 import sys
 from pathlib import Path
 
-from tiletest import _scopes, _totals
+from tiletest import _findings, _scopes, _totals
+from tiletest._caller import caller
 from tiletest._frontend import Compile, Compiled
 from tiletest._frontends import FRONTENDS
 from tiletest._imports import after_import
@@ -35,16 +36,39 @@ class _Runner:
 
     def submit(self, compile: Compile) -> None:
         __tracebackhide__ = True
-        graph.submit(functools.partial(_execute, compile()))
+        compiled = compile()
+        if graph.misses(compiled.stream):
+            _report_uncaptured(compiled)
+        graph.submit(functools.partial(_execute, compiled), compiled.stream)
+
+
+def _report_uncaptured(compiled: Compiled) -> None:
+    __tracebackhide__ = True
+    file, line = caller()
+    _findings.raise_finding(
+        current().session,
+        "uncaptured-launch",
+        f"`{compiled.name}` is launched on another stream than the one that is being captured, so "
+        "it runs now, and a replay of the graph leaves it out",
+        kernel=compiled.name,
+        file=file,
+        line=line,
+        hint="launch on torch.cuda.current_stream(), and ask for that at each launch",
+    )
 
 
 def _adapt_torch() -> None:
+    from tiletest._torch import unwritten
+
+    unwritten.install(lambda: current().session)
     if not sys.modules["torch"].cuda.is_available():
         from tiletest._torch import compiler, device, runtime
 
         runtime.install(lambda: current().capability)
         device.install()
         compiler.install()
+    elif current().session.looks_for("uninitialised"):
+        unwritten.Following().__enter__()  # type: ignore[no-untyped-call, unused-ignore]
 
 
 @functools.cache

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from tiletest._cutile import compiler
+from tiletest._cutile import compiler, tuning
 from tiletest._frontend import Arguments, Runner
 from tiletest._imports import after_import
 from tiletest._report import Report
@@ -17,17 +17,13 @@ def _redirect(runner: Runner) -> Callable[[], None]:
     def launch(stream: Any, grid: Any, kernel: Any, args: Any, /, **keywords: Any) -> None:
         __tracebackhide__ = True
         # cuda-tile's own refusal, which a program would meet on a GPU.
-        if graph.is_capturing() and any(isinstance(argument, list) for argument in args):
+        is_captured = graph.is_capturing(compiler.handle_of(stream))
+        if is_captured and any(isinstance(argument, list) for argument in args):
             raise RuntimeError("List argument in CUDAGraph isn't supported yet")
         call = runner.target, stream, grid, kernel, args
         runner.submit(functools.partial(compiler.compile_launch, *call, **keywords))
 
-    def benchmark(stream: Any, grid: Any, kernel: Any, args: Any, *_: Any) -> float:
-        """Microseconds, for the autotuner."""
-        call = runner.target, stream, grid, kernel, args
-        return runner.run(functools.partial(compiler.compile_launch, *call)).seconds * 1e6
-
-    return compiler.redirect(launch, benchmark)
+    return compiler.redirect(launch, functools.partial(tuning.search_on, runner))
 
 
 class CuTile:

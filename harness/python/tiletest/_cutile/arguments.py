@@ -14,6 +14,8 @@ from tiletest._binding import Parameter, Pointer, Scalar, Table
 from tiletest._cutile.driver import real_gpu
 from tiletest._report import InputError
 
+_PAGE = 4096
+
 
 class _Disguise:
     """An array that says it is on a GPU. Nothing reads its elements."""
@@ -24,8 +26,9 @@ class _Disguise:
     def __dlpack__(self, **_: object) -> object:
         view, gpu = self.view, real_gpu()
         sizes = ctypes.c_int64 * len(view.shape)
+        address = view.address if view.has_data else _PAGE + view.address % _PAGE
         tensor = _dlpack.Tensor(
-            data=gpu.placeholder + view.address % 256 if gpu and not view.on_gpu else view.address,
+            data=gpu.placeholder + address % 256 if gpu and not view.on_gpu else address,
             device_type=_dlpack.CUDA,
             ndim=len(view.shape),
             code=view.element.code,
@@ -78,7 +81,7 @@ def _flatten(name: str, constraint: Any, value: Any) -> Iterator[Parameter]:
         case "ScalarConstraint" if isinstance(value, int):
             yield Scalar(name, int(value))
         case "ArrayConstraint" if isinstance(value, _Disguise):
-            yield Pointer(name, value.view)
+            yield Pointer(name, value.view, is_confined=True)
             for what, numbers in ("shape", value.view.shape), ("stride", value.view.strides):
                 yield from (Scalar(f"{name}_{what}{axis}", n) for axis, n in enumerate(numbers))
         case "ListConstraint":
@@ -99,8 +102,11 @@ def flatten(
     names: Sequence[str], constraints: Sequence[Any], values: Sequence[Any]
 ) -> Iterator[Parameter]:
     """The entry's parameters, given a signature's constraints and the disguised arguments."""
-    for name, constraint, value in zip(names, constraints, values, strict=True):
-        yield from _flatten(name, constraint, value)
+    for position, argument in enumerate(zip(names, constraints, values, strict=True)):
+        for parameter in _flatten(*argument):
+            if isinstance(parameter, Pointer):
+                parameter.position = position  # the outermost call has the last word
+            yield parameter
 
 
 def forms_of(values: tuple[Any, ...], views: list[View]) -> tuple[object, ...] | None:

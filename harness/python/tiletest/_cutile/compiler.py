@@ -21,6 +21,7 @@ from tiletest._report import Error, UnsupportedVersionError
 from tiletest._versions import CUTILE
 
 _NEWEST_BYTECODE = (13, 4)  # that libtiletest reads
+NOMINAL_MICROSECONDS = 1.0
 _DRIVER_MODULE = "cuda.tile._load_libcuda"
 
 
@@ -54,22 +55,27 @@ def real_launch() -> Any:
     return _lookup("_cext", "launch")
 
 
-def redirect(launch: Callable[..., None], benchmark: Callable[..., float]) -> Callable[[], None]:
+def redirect(launch: Callable[..., None], search_in: Callable[[Any], object]) -> Callable[[], None]:
     """Replaces the functions that start kernels, wherever they have been imported. Returns what
-    puts them back."""
+    puts them back. `search_in` takes the autotuner's package."""
     native = sys.modules["cuda.tile._cext"]
     functools.update_wrapper(launch, real_launch())
     describe = getattr(native, "get_parameter_constraints_from_pyargs", None)
+
+    def benchmark(stream: Any, grid: Any, kernel: Any, args: Any, *_: Any) -> float:
+        launch(stream, grid, kernel, args)
+        return NOMINAL_MICROSECONDS
+
     replacements: dict[str, Any] = {
         # Behind KernelSignature.from_kernel_args, which insists on arrays that are on a GPU.
         "get_parameter_constraints_from_pyargs": describe
         and (lambda kernel, args, *rest: describe(kernel, arguments.disguise(args), *rest)),
         "launch": launch,
         "_benchmark": benchmark,
-        # None makes the autotuner measure in this process.
-        "_export_ipc_benchmark_payload": lambda *_: None,
     }
     pairs = [(getattr(native, n), new) for n, new in replacements.items() if hasattr(native, n)]
+    tune = importlib.import_module("cuda.tile.tune")
+    pairs.append((tune.exhaustive_search, search_in(tune)))
     _replace_everywhere(pairs)
     return lambda: _replace_everywhere([(new, old) for old, new in pairs])
 
@@ -169,20 +175,22 @@ class _Pattern:
     """A compiled launch without its arrays."""
 
     compiled: Compiled
-    pointers: list[tuple[int, str]]  # the index and the name of each
+    pointers: list[tuple[int, str, int | None]]  # the index, name and position of each
 
     @staticmethod
     def of(compiled: Compiled) -> "_Pattern":
         parameters = list(enumerate(compiled.parameters))
         rest: list[Parameter] = [Null("") if isinstance(p, Pointer) else p for _, p in parameters]
-        pointers = [(index, p.name) for index, p in parameters if isinstance(p, Pointer)]
+        pointers = [
+            (index, p.name, p.position) for index, p in parameters if isinstance(p, Pointer)
+        ]
         return _Pattern(replace(compiled, parameters=rest), pointers)
 
-    def on(self, views: list[View]) -> Compiled:
+    def on(self, views: list[View], stream: int | None) -> Compiled:
         old = self.compiled
         parameters = old.parameters.copy()
-        for (index, name), view in zip(self.pointers, views, strict=True):
-            parameters[index] = Pointer(name, view)
+        for (index, name, position), view in zip(self.pointers, views, strict=True):
+            parameters[index] = Pointer(name, view, position=position, is_confined=True)
         return Compiled(
             old.name,
             old.source,
@@ -192,10 +200,16 @@ class _Pattern:
             old.with_markers,
             old.has_breakpoint,
             profile=old.profile,
+            stream=stream,
         )
 
 
 _patterns: Recent[object, _Pattern] = Recent(1024)
+
+
+def handle_of(stream: Any) -> int | None:
+    handle = getattr(stream, "cuda_stream", stream)
+    return handle if isinstance(handle, int) else None
 
 
 def compile_launch(
@@ -207,8 +221,9 @@ def compile_launch(
     is_plain = type(args) is tuple and type(grid) is tuple and not keywords
     forms = arguments.forms_of((grid, args), views) if is_plain else None
     if state and (pattern := _patterns.get((state, named, type(stream), forms))):
-        return pattern.on(views)
+        return pattern.on(views, handle_of(stream))
     compiled = _compile_launch(named, stream, grid, kernel, args, keywords)
+    compiled.stream = handle_of(stream)
     if forms is not None and not compiled.real_launch:
         _patterns.add((_state_of(kernel), named, type(stream), forms), _Pattern.of(compiled))
     return compiled

@@ -11,11 +11,12 @@ from typing import Any
 import torch
 
 from tiletest._imports import adapt_module, replaced
-from tiletest._torch import device
+from tiletest._torch import device, unwritten
+from tiletest._torch.tensors import tensors_in
 
 
 def _is_on_device(inputs: Any) -> bool:
-    tensors = list(device.tensors_in(inputs))
+    tensors = list(tensors_in(inputs))
     return not tensors or any(map(device.holds, tensors))
 
 
@@ -59,8 +60,9 @@ def _adapt_graphs(module: Any) -> None:
 
         def run(*inputs: Any) -> Any:
             __tracebackhide__ = True
-            tensors = list(device.tensors_in(inputs))  # the graph may empty a list of them
+            tensors = list(tensors_in(inputs))  # the graph may empty a list of them
             results = compiled(*inputs)
+            unwritten.verify(tensors)
             if _is_on_device(tensors):
                 device.mark_results(results, tensors)
             return results

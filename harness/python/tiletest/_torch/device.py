@@ -1,6 +1,6 @@
 """Tensors on a "cuda" device that is really the CPU.
 
-Their storage carries a mark, which views share and results inherit. So `is_cuda` and `device` give
+Their storage carries a note, which views share and results inherit. So `is_cuda` and `device` give
 the answers that a GPU would, and `.cuda()` and `.cpu()` copy exactly when they would there.
 """
 
@@ -15,38 +15,32 @@ import torch.utils._device
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 
-from tiletest._torch import graph, numerics
+from tiletest import _placement
+from tiletest._torch import graph, numerics, unwritten
+from tiletest._torch.tensors import QUERIES, Tensor, is_custom_op, storage_of, tensors_in
 
-Tensor: Any = torch.Tensor
 Function = Callable[..., Any]
 
 _CPU, CUDA = torch.device("cpu"), torch.device("cuda", 0)
-_MARK = "_tiletest_cuda"
-
-
-def _storage(tensor: Any) -> Any:
-    try:
-        return Tensor.untyped_storage(tensor)
-    except (RuntimeError, NotImplementedError):
-        return None  # sparse, say
 
 
 def holds(tensor: Any) -> bool:
-    return hasattr(_storage(tensor), _MARK)
+    return getattr(storage_of(tensor), _placement.NOTE, None) is True
 
 
-def _mark(tensor: Any) -> None:
-    if tensor.is_cpu and (storage := _storage(tensor)) is not None:
-        setattr(storage, _MARK, True)
+def _is_on_host(tensor: Any) -> bool:
+    return _placement.is_on_cuda(storage_of(tensor)) is False
 
 
-def tensors_in(value: Any) -> Iterator[Any]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, tuple | list):
-        for item in value:
-            if isinstance(item, Tensor | tuple | list):
-                yield from tensors_in(item)
+def _mark(tensor: Any, on_cuda: bool | None = True) -> None:
+    if tensor.is_cpu and (storage := storage_of(tensor)) is not None:
+        setattr(storage, _placement.NOTE, on_cuda)
+
+
+def _pinned(tensor: Any) -> Any:
+    """A GPU can reach it, though it is on the CPU."""
+    _mark(tensor, None)
+    return tensor
 
 
 def _is_cuda(device: Any) -> bool:
@@ -55,11 +49,14 @@ def _is_cuda(device: Any) -> bool:
 
 def _placed(result: Any, source: Any, on_cuda: bool) -> Any:
     """Finishes a move between devices, for which torch may have returned the source itself."""
-    shares = not isinstance(source, Tensor) or _storage(result) is _storage(source)
+    shares = not isinstance(source, Tensor) or storage_of(result) is storage_of(source)
     if shares and holds(result) != on_cuda:
-        result = result.clone()
-    if on_cuda:
-        _mark(result)
+        result, shares = result.clone(), False
+    if not on_cuda and isinstance(source, Tensor) and holds(source):
+        unwritten.read("a copy to the CPU", [source])
+        unwritten.forget(result)
+    if on_cuda or not shares:
+        _mark(result, on_cuda)
     return result
 
 
@@ -68,7 +65,7 @@ def _to(tensor: Any, *args: Any, **kwargs: Any) -> Any:
     if isinstance(first, Tensor):
         on_cuda = holds(first)
     elif first is None or isinstance(first, torch.dtype):
-        on_cuda = holds(tensor)
+        return _call(Tensor.to, (tensor, *args), kwargs)
     elif on_cuda := _is_cuda(first):
         if args:
             args = (_CPU, *args[1:])
@@ -83,6 +80,15 @@ def _attention(*args: Any, **kwargs: Any) -> Any:
         return _call(torch.nn.functional.scaled_dot_product_attention, args, kwargs)
 
 
+def _differentiate(function: Function, *args: Any, **kwargs: Any) -> Any:
+    """A custom backward is told that its gradients are on the device, wherever they are."""
+    token = _placement.is_unsure.set(not any(map(holds, tensors_in(args[:1]))))
+    try:
+        return _call(function, args, kwargs)
+    finally:
+        _placement.is_unsure.reset(token)
+
+
 _SPECIAL: dict[Function, Function] = {
     Tensor.device.__get__: lambda tensor: CUDA if holds(tensor) else tensor.device,
     Tensor.is_cuda.__get__: holds,
@@ -92,18 +98,14 @@ _SPECIAL: dict[Function, Function] = {
     Tensor.cuda: lambda tensor, *_, **__: _placed(tensor, tensor, True),
     Tensor.cpu: lambda tensor, *_, **__: _placed(tensor.cpu(), tensor, False),
     Tensor.type_as: _to,
-    Tensor.pin_memory: lambda tensor, *_, **__: tensor.clone(),
+    Tensor.pin_memory: lambda tensor, *_, **__: _pinned(tensor.clone()),
     Tensor.record_stream: lambda *_: None,
     torch.nn.functional.scaled_dot_product_attention: _attention,
+    **{
+        function: functools.partial(_differentiate, function)
+        for function in (Tensor.backward, torch.autograd.backward, torch.autograd.grad)
+    },
 }
-
-
-# They ask about a tensor's layout, often and at every launch, and need nothing from us.
-_QUERIES = frozenset(
-    [getattr(Tensor, name).__get__ for name in ("dtype", "shape", "ndim", "requires_grad")]
-    + [getattr(Tensor, name) for name in ("data_ptr", "stride", "size", "numel", "dim")]
-    + [Tensor.is_contiguous, Tensor.element_size, Tensor.__len__]
-)
 
 
 def _call(function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -114,7 +116,7 @@ def _call(function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
     on_cuda = any(map(holds, inputs)) if device is None else _is_cuda(device)
     if on_cuda and device is not None:
         kwargs["device"] = _CPU
-    if kwargs.get("pin_memory"):
+    if is_pinned := kwargs.get("pin_memory"):
         kwargs["pin_memory"] = False
     by_position = not kwargs.keys() & {"input", "other", "mat2"}
     replacement = numerics.REPLACEMENTS.get(function) if on_cuda and by_position else None
@@ -124,6 +126,21 @@ def _call(function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
     if device is not None and args and function in (torch.as_tensor, torch.asarray):
         return _placed(result, args[0], on_cuda)
     if on_cuda:
+        mark_results(result, inputs)
+    elif not is_pinned and (device is not None or all(map(_is_on_host, inputs))):
+        mark_results(result, inputs, on_cuda=False)
+    return result
+
+
+def _call_custom_op(function: Function, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Its Python, which may allocate and launch, has to see the device too."""
+    redispatch = getattr(torch.overrides, "redispatch_function", None)
+    if redispatch is None or isinstance(function, torch._ops.HigherOrderOperator):
+        return _call(function, args, kwargs)
+    with mode():
+        result = redispatch(function, types, args, kwargs)
+    inputs = list(tensors_in([*args, *kwargs.values()]))
+    if any(map(holds, inputs)):
         mark_results(result, inputs)
     return result
 
@@ -139,9 +156,9 @@ def _trace(function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
     return function(*args, **kwargs)
 
 
-def mark_results(result: Any, inputs: list[Any]) -> None:
+def mark_results(result: Any, inputs: list[Any], on_cuda: bool = True) -> None:
     for tensor in _fresh(result, inputs):
-        _mark(tensor)
+        _mark(tensor, on_cuda)
 
 
 def _fresh(result: Any, inputs: list[Any]) -> list[Any]:
@@ -149,7 +166,7 @@ def _fresh(result: Any, inputs: list[Any]) -> list[Any]:
     return [
         tensor
         for tensor in tensors_in(result)
-        if not any(_storage(tensor) is _storage(old) for old in inputs)
+        if not any(storage_of(tensor) is storage_of(old) for old in inputs)
     ]
 
 
@@ -160,19 +177,22 @@ _ASSIGNMENTS = {"__setitem__", *(f"__i{name}__" for name in _OPERATORS.split())}
 _RESHAPES = "requires_grad_ detach_ squeeze_ unsqueeze_ t_ transpose_ resize_ as_strided_"
 
 
-def _capture(name: str, call: Callable[[], Any], args: Any, kwargs: dict[str, Any]) -> Any:
+def _capture(function: Function, call: Callable[[], Any], args: Any, kwargs: dict[str, Any]) -> Any:
     """Writes are put off. Other ops run now, to make their results, and at each replay."""
+    name = getattr(function, "__name__", "")
+    followed = _outside(lambda: unwritten.follow(function, call, args, kwargs))
     in_place = name.endswith("_") and not name.endswith("__") and name not in _RESHAPES.split()
     target = args[0] if in_place or name in _ASSIGNMENTS else kwargs.get("out")
     inputs = list(tensors_in([*args, *kwargs.values()]))
     if any(map(holds, tensors_in(target))):
-        graph.submit(torch.no_grad()(call))
+        graph.submit(torch.no_grad()(followed))
         return target
-    result = call()
+    # What it reads now has not been computed yet.
+    result = followed() if "empty" in name else _outside(call)()
     fresh = _fresh(result, inputs)
 
     def again() -> None:
-        for old, new in zip(fresh, _fresh(call(), inputs), strict=True):
+        for old, new in zip(fresh, _fresh(followed(), inputs), strict=True):
             old.detach().copy_(new.detach())
 
     if any(map(holds, fresh)) and "empty" not in name and name != "__get__":
@@ -182,24 +202,26 @@ def _capture(name: str, call: Callable[[], Any], args: Any, kwargs: dict[str, An
 
 class CudaOnCpu(TorchFunctionMode):
     def __torch_function__(
-        self, function: Function, _types: Any, args: Any = (), kwargs: Any = None
+        self, function: Function, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         __tracebackhide__ = True
         kwargs = kwargs or {}
         if torch.compiler.is_dynamo_compiling():
             return _trace(function, args, kwargs)
-        if function in _QUERIES:
+        if function in QUERIES:
             return function(*args, **kwargs)
 
         def call() -> Any:
             __tracebackhide__ = True
             if special := _SPECIAL.get(function):
                 return special(*args, **kwargs)
+            if is_custom_op(function) and not graph.is_capturing():
+                return _call_custom_op(function, types, args, kwargs)
             return _call(function, args, dict(kwargs))
 
         if graph.is_capturing():
-            return _capture(getattr(function, "__name__", ""), _outside(call), args, kwargs)
-        return call()
+            return _capture(function, call, args, kwargs)
+        return unwritten.follow(function, call, args, kwargs)
 
 
 def _outside(function: Function) -> Function:
@@ -242,7 +264,9 @@ def _reach_backward() -> None:
                 for gradient in tensors_in(gradients):
                     _mark(gradient)
             with mode():
-                return apply(context, *gradients)
+                results = apply(context, *gradients)
+            unwritten.read("autograd", tensors_in(results))
+            return results
 
         return apply_in_mode
 

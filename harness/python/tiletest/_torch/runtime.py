@@ -1,6 +1,7 @@
 """torch.cuda for a device that is really the CPU, where all work is done when it is asked for."""
 
 import contextlib
+import itertools
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -23,33 +24,48 @@ def _always(value: object) -> Callable[..., object]:
 
 
 class Event:
-    synchronize = wait = _nothing
+    synchronize = _nothing
     query = _always(True)
 
     def __init__(self, *_: Any, **__: Any) -> None:
         self._time = 0.0
+        self._graph: graph.CUDAGraph | None = None
 
-    def record(self, stream: Any = None) -> None:
-        graph.submit(lambda: setattr(self, "_time", time.perf_counter()))
+    def record(self, stream: "Stream | None" = None) -> None:
+        handle = (stream or _streams[-1]).cuda_stream
+        self._graph = graph.capture_of(handle)
+        graph.submit(lambda: setattr(self, "_time", time.perf_counter()), handle)
+
+    def wait(self, stream: "Stream | None" = None) -> None:
+        graph.join((stream or _streams[-1]).cuda_stream, self._graph)
 
     def elapsed_time(self, end_event: "Event") -> float:
         return (end_event._time - self._time) * 1e3
 
 
 class Stream:
-    synchronize = wait_event = wait_stream = _nothing
+    synchronize = _nothing
     query = _always(True)
-    cuda_stream = priority = device_index = 0
+    priority = device_index = 0
     device = torch.device("cuda", 0)
-    is_capturing = staticmethod(graph.is_capturing)
+    _handles = itertools.count(0, 16)  # the default stream's is 0, and CUDA reserves 1 and 2
 
     def __init__(self, *_: Any, **__: Any) -> None:
-        pass
+        self.cuda_stream = next(self._handles)
+
+    def is_capturing(self) -> bool:
+        return graph.is_capturing(self.cuda_stream)
 
     def record_event(self, event: Event | None = None) -> Event:
         event = event or Event()
-        event.record()
+        event.record(self)
         return event
+
+    def wait_event(self, event: Event) -> None:
+        event.wait(self)
+
+    def wait_stream(self, stream: "Stream") -> None:
+        graph.join(self.cuda_stream, graph.capture_of(stream.cuda_stream))
 
     def __enter__(self) -> "Stream":
         _streams.append(self)
@@ -60,7 +76,8 @@ class Stream:
 
 
 _default_stream = Stream()
-_streams = [_default_stream]
+_streams = graph.streams
+_streams.append(_default_stream)
 
 
 class _Context(contextlib.nullcontext[None]):
@@ -76,6 +93,19 @@ def _use_stream(stream: Stream | None) -> Iterator[None]:
 
 def _set_stream(stream: Stream) -> None:
     _streams[-1] = stream
+
+
+@contextlib.contextmanager
+def _capture(
+    cuda_graph: graph.CUDAGraph, pool: Any = None, stream: Stream | None = None, *_: Any, **__: Any
+) -> Iterator[None]:
+    """As torch does, it captures from a stream of its own unless it is given one."""
+    with stream or Stream():
+        cuda_graph.capture_begin()
+        try:
+            yield
+        finally:
+            cuda_graph.capture_end()
 
 
 def _seed(seed: int) -> None:
@@ -126,9 +156,9 @@ def install(capability: Callable[[], tuple[int, int]]) -> None:
         "current_stream": lambda *_, **__: _streams[-1],
         "default_stream": _always(_default_stream),
         "CUDAGraph": graph.CUDAGraph,
-        "graph": graph.graph,
+        "graph": _capture,
         "graph_pool_handle": _always(None),
-        "is_current_stream_capturing": graph.is_capturing,
+        "is_current_stream_capturing": lambda: graph.is_capturing(),
         # Random tensors on the device come from the CPU's generator.
         "manual_seed": _seed,
         "manual_seed_all": lambda seed: _seed(seed),

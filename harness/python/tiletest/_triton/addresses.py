@@ -21,7 +21,12 @@ class _Allocations:
             if issubclass(type(value), tensor_type):
                 try:
                     view = view_of(value)
-                    if view and (whole := allocation_of(view)).size and whole.address:
+                    if (
+                        view
+                        and view.has_data
+                        and (whole := allocation_of(view)).size
+                        and whole.address
+                    ):
                         found.setdefault(whole.address, whole)
                 except (RuntimeError, TypeError):
                     continue  # one that no kernel could be given: sparse, fake, complex, ...
@@ -62,5 +67,5 @@ def follow(parameters: list[Parameter]) -> list[Parameter]:
 
 def _may_hold_addresses(parameter: Parameter) -> bool:
     if isinstance(parameter, Pointer):
-        return parameter.view.element.name == "i64"
+        return parameter.view.element.name == "i64" and parameter.view.has_data
     return isinstance(parameter, Scalar) and parameter.bits >= 1 << 16

@@ -44,7 +44,7 @@ def as_tensors(value: Any) -> Any:
     return _Tensor(value, view) if view else value
 
 
-def _pointer(name: str, value: Any) -> Pointer | Null:
+def _pointer(name: str, position: int, value: Any) -> Pointer | Null:
     if value is None or (isinstance(value, int) and value == 0):
         return Null(name)
     while type(value).__name__ == "TensorWrapper":  # from triton.reinterpret
@@ -54,7 +54,7 @@ def _pointer(name: str, value: Any) -> Pointer | Null:
         raise InputError(f"tiletest cannot pass `{name}`: a {type(value).__name__} as a pointer")
     # A kernel gets an address and no shape, so all that lies in the allocation is in bounds.
     whole = allocation_of(view)
-    return Pointer(name, whole, view.address - whole.address)
+    return Pointer(name, whole, view.address - whole.address, part=view, position=position)
 
 
 def _bits(kind: str, value: Any) -> int:
@@ -75,21 +75,21 @@ class Flattened:
         self.parameters: list[Parameter] = []
         self.settings: list[str] = []
 
-    def add(self, name: str, kind: Any, value: Any) -> None:
+    def add(self, name: str, position: int, kind: Any, value: Any) -> None:
         """`kind` is an entry of Triton's signature."""
         if kind == "i32":
             self.parameters.append(Scalar(name, int(value)))
         elif isinstance(kind, tuple):
             for index, item in enumerate(zip(kind, value, strict=True)):
-                self.add(f"{name}_{index}", *item)
+                self.add(f"{name}_{index}", position, *item)
         elif kind.startswith("*"):
-            self.parameters.append(_pointer(name, value))
+            self.parameters.append(_pointer(name, position, value))
         elif kind.startswith("tensordesc"):
-            self._add_descriptor(name, value)
+            self._add_descriptor(name, position, value)
         elif kind != "constexpr":
             self.parameters.append(Scalar(name, _bits(kind, value)))
 
-    def _add_descriptor(self, name: str, descriptor: Any) -> None:
+    def _add_descriptor(self, name: str, position: int, descriptor: Any) -> None:
         def scalars(what: str, numbers: Iterable[int]) -> list[Scalar]:
             return [Scalar(f"{name}_{what}{axis}", int(n)) for axis, n in enumerate(numbers)]
 
@@ -98,7 +98,7 @@ class Flattened:
         flags = {"nan_padding": descriptor.padding == "nan"}
         if hasattr(descriptor, "round_f32_to_tf32"):
             flags["round_tf32"] = descriptor.round_f32_to_tf32
-        self.parameters.append(_pointer(name, descriptor.base))
+        self.parameters.append(_pointer(name, position, descriptor.base))
         if self._lowered_descriptors:
             self.parameters += layout
             self.parameters += [Scalar(f"{name}_{flag}", int(on)) for flag, on in flags.items()]

@@ -98,8 +98,8 @@ class Prepared:
         code = kernel.src.fn.fn.__code__ if hasattr(kernel.src, "fn") else None
         self._source = f"{code.co_filename}:{code.co_firstlineno}" if code else kernel.src.path
         self._signature = [
-            (name if isinstance(name, str) else f"arg{name}", kind)
-            for name, kind in kernel.src.signature.items()
+            (name if isinstance(name, str) else f"arg{name}", position, kind)
+            for position, (name, kind) in enumerate(kernel.src.signature.items())
         ]
         self._lowers_descriptors = _sm(kernel) < _FIRST_WITH_TMA
         self._makes_pointers = "tt.int_to_ptr" in self._ttir
@@ -120,6 +120,7 @@ class Prepared:
         self,
         kernel: Any,
         grid: tuple[int, ...],
+        stream: int | None,
         args: Sequence[Any],
         real_launch: Callable[[], object],
     ) -> Compiled:
@@ -130,8 +131,8 @@ class Prepared:
         if len(args) != count:
             raise TypeError(f"`{name}` takes {count} arguments, not {len(args)}")
         flat = arguments.Flattened(self._lowers_descriptors)
-        for (parameter, kind), value in zip(self._signature, args, strict=True):
-            flat.add(parameter, kind, value)
+        for (parameter, position, kind), value in zip(self._signature, args, strict=True):
+            flat.add(parameter, position, kind, value)
         settings = tuple(flat.settings)
         if settings not in self._modules:
             self._modules[settings] = _load(kernel, settings, self._ttir)
@@ -144,6 +145,7 @@ class Prepared:
             functools.partial(self._with_markers, kernel, settings),
             self._has_breakpoint,
             real_launch if self._has_binary else None,
+            stream=stream,
         )
 
 

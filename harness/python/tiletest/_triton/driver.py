@@ -8,6 +8,7 @@ from triton.backends.nvidia.driver import ty_to_cpp
 
 from tiletest._frontend import Capability
 from tiletest._report import Error
+from tiletest._torch import graph
 
 # Programs size their grids by these. They are an H100's, but for the count, which is torch's here.
 _PROPERTIES = {
@@ -72,7 +73,7 @@ class StandIn:
         pass
 
     def get_current_stream(self, _device: Any = None) -> int:
-        return 0
+        return graph.current_stream()
 
     def map_python_to_cpp_type(self, kind: str) -> Any:
         return ty_to_cpp(kind)

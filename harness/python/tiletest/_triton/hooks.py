@@ -1,7 +1,8 @@
 """Our changes to Triton's runtime. Each leaves Triton as it was while there is no runner."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -13,15 +14,17 @@ from tiletest import _gpu, _library
 from tiletest._frontend import Runner
 from tiletest._routing import Routing, setting
 from tiletest._triton import arguments, compiler, driver, inductor, markers
+from tiletest._tuning import Search
 
 _routing = Routing()
 launching_on = _routing.launching_on
+_search: ContextVar[Search | None] = ContextVar("search", default=None)
 _wants_binary = ContextVar("wants_binary", default=False)
 
 
 def redirect(runner: Runner) -> None:
     _routing.redirect(runner)
-    inductor.redirect(_stand_in)
+    inductor.redirect(_stand_in, searching, trying)
 
 
 def _stand_in() -> driver.StandIn | None:
@@ -88,7 +91,7 @@ def _require_allocator() -> None:
 def _launch(kernel: Any, real: Callable[..., None], *words: Any) -> None:
     """`words` are the arguments of Triton's launcher."""
     __tracebackhide__ = True
-    x, y, z, _stream, _function, _packed, metadata, on_enter, on_exit, *args = words
+    x, y, z, stream, _function, _packed, metadata, on_enter, on_exit, *args = words
     runner, grid = _routing.runner, (int(x), int(y), int(z))
     if runner is None:
         return real(*words)
@@ -100,7 +103,7 @@ def _launch(kernel: Any, real: Callable[..., None], *words: Any) -> None:
     if on_enter:
         on_enter(metadata)
     without_hooks = functools.partial(real, *words[:7], None, None, *args)
-    runner.submit(functools.partial(prepared.compile, kernel, grid, args, without_hooks))
+    runner.submit(functools.partial(prepared.compile, kernel, grid, stream, args, without_hooks))
     if on_exit:
         on_exit(metadata)
 
@@ -145,6 +148,25 @@ def _hook_arguments() -> None:
     triton.KernelInterface.__getitem__ = subscript
 
 
+def searching() -> contextlib.AbstractContextManager[None]:
+    runner = _routing.runner
+    return setting(_search, runner and Search(runner))
+
+
+@contextlib.contextmanager
+def trying(config: object) -> Iterator[None]:
+    """One candidate. The winner is launched again, and so finds memory as unwritten as this did."""
+    __tracebackhide__ = True
+    runner = _routing.runner
+    if runner is None:
+        yield
+        return
+    search = _search.get() or Search(runner)
+    with search.candidate(config), launching_on(search):
+        yield
+    search.rewind_marks()
+
+
 def _hook_autotuner() -> None:
     """Each configuration is run once, and our choice is never kept for a real launch."""
     bench, check_disk_cache = Autotuner.do_bench, Autotuner.check_disk_cache
@@ -157,6 +179,18 @@ def _hook_autotuner() -> None:
     def tune(tuner: Any, key: Any, configs: Any, benchmark: Callable[[], None]) -> Any:
         return benchmark() if _routing.runner else check_disk_cache(tuner, key, configs, benchmark)
 
+    def run_as_search(tuner: Any, *args: Any, **keywords: Any) -> Any:
+        __tracebackhide__ = True
+        with searching():
+            return run(tuner, *args, **keywords)
+
+    def try_as_candidate(tuner: Any, *args: Any, config: Any, **keywords: Any) -> Any:
+        __tracebackhide__ = True
+        with trying(config):
+            return try_config(tuner, *args, config=config, **keywords)
+
+    run, try_config = Autotuner.run, Autotuner._bench
+    Autotuner.run, Autotuner._bench = run_as_search, try_as_candidate
     Autotuner.do_bench = property(
         lambda tuner: driver.run_once if _routing.runner else bench.__get__(tuner),
         lambda tuner, value: vars(tuner).update(do_bench=value),

@@ -1,0 +1,278 @@
+"""Which bytes of a torch storage nothing has written yet.
+
+A storage from `torch.empty` carries marks, one for each byte, until it has been written in full.
+Launches borrow them, and `_torch/unwritten.py` takes them through torch's ops. Memory can also be
+written where neither sees it, as by a C++ extension. So it starts filled with one value, and what
+no longer holds that value is taken to be written.
+"""
+
+import ctypes
+import mmap
+import sys
+import weakref
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from tiletest._binding import Place
+from tiletest._caller import caller
+from tiletest._frontend import Compiled
+from tiletest._library import Launch
+from tiletest._recent import Recent
+from tiletest._report import Report
+
+_ATTRIBUTE = "_tiletest_marks"
+_FILL = 0xEB  # as in a case file's `empty[...]`
+_MOST_FILLED = 1 << 28  # a larger storage is new pages of zeros, which cost nothing until touched
+_LEAST_MAPPED = 1 << 20
+_WORD = 8
+_SAMPLES = 1 << 12
+_CHUNK = 1 << 24
+
+live: "weakref.WeakSet[Marks]" = weakref.WeakSet()
+
+
+@dataclass(frozen=True)
+class Use:
+    """One argument of a launch. `first` counts bytes from the start of the storage."""
+
+    kernel: str
+    grid: tuple[int, ...]
+    caller: tuple[str, int]
+    name: str
+    first: int
+    shape: tuple[int, ...]
+    steps: tuple[int, ...]  # in bytes
+    element_size: int
+    report: Report
+    buffer: int
+
+    @property
+    def wrote(self) -> bool:
+        return bool(self.report.data["buffers"][self.buffer].get("written"))
+
+    def index_of(self, byte: int) -> list[int] | None:
+        """That of the element which holds a byte of the storage, if there is one."""
+        rest, index = byte - self.first, [0] * len(self.shape)
+        for axis in sorted(range(len(index)), key=self.steps.__getitem__, reverse=True):
+            if self.steps[axis] and rest > 0:
+                index[axis] = min(rest // self.steps[axis], self.shape[axis] - 1)
+                rest -= index[axis] * self.steps[axis]
+        return index if 0 <= rest < self.element_size else None
+
+
+@dataclass(frozen=True)
+class Blame:
+    """The launch that should have written an element, and that element's index in its argument."""
+
+    use: Use
+    index: list[int] | None
+
+
+class Marks:
+    """A mark is 0 while its byte is unwritten."""
+
+    def __init__(self, size: int, fill: int) -> None:
+        self.size, self.fill = size, fill
+        padded = size + -size % _WORD
+        self.bytes: Any = (
+            bytearray(padded)
+            if size < _LEAST_MAPPED
+            else mmap.mmap(-1, padded, flags=mmap.MAP_PRIVATE)
+        )
+        self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.bytes))
+        self.uses: Recent[object, Use] = Recent(64)
+        self.inherited: Blame | None = None  # from the tensor that this one is a copy of
+        self.reported: set[tuple[str, int]] = set()  # lines that have read it
+        self._first = 0  # no byte before this one is unwritten
+
+    def any_left(self) -> bool:
+        found = self.bytes.find(b"\0", self._first, self.size)
+        self._first = self.size if found < 0 else found
+        return bool(found >= 0)
+
+    def note_new_zeros(self) -> None:
+        self._first = 0
+
+    def blame(self, byte: int) -> Blame | None:
+        """The latest launch that had the byte in an argument which it wrote to, or the nearest
+        thing to one. None if no launch has had the storage."""
+        blames = [Blame(use, use.index_of(byte)) for use in reversed(self.uses.values())]
+        if self.inherited and not any(blame.use.wrote for blame in blames):
+            return self.inherited
+        return min(blames, key=lambda b: (not b.use.wrote, b.index is None), default=None)
+
+
+def _bytes_of(storage: Any) -> Any:
+    torch = sys.modules["torch"]
+    return torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
+
+
+def _tensor_of(marks: Marks) -> Any:
+    torch = sys.modules["torch"]
+    return torch.frombuffer(marks.bytes, dtype=torch.uint8)
+
+
+class Unobserved:
+    """Keeps our own use of torch from the program's modes, and from ours."""
+
+    def __enter__(self) -> None:
+        native = sys.modules["torch"]._C
+        self._guards = native.DisableTorchFunction(), native._DisableTorchDispatch()
+        for guard in self._guards:
+            guard.__enter__()
+
+    def __exit__(self, *error: object) -> None:
+        for guard in reversed(self._guards):
+            guard.__exit__(*error)
+
+
+def marks_of(storage: Any) -> Marks | None:
+    marks: Marks | None = getattr(storage, _ATTRIBUTE, None)
+    if marks and marks.size != storage.nbytes():
+        forget(storage)
+        return None
+    return marks
+
+
+def attach(storage: Any, marks: Marks) -> Marks:
+    setattr(storage, _ATTRIBUTE, marks)
+    live.add(marks)
+    return marks
+
+
+def forget(storage: Any) -> None:
+    if marks := vars(storage).pop(_ATTRIBUTE, None):
+        live.discard(marks)
+
+
+def forget_if_written(storage: Any, marks: Marks) -> None:
+    if not marks.any_left():
+        forget(storage)
+
+
+def start(storage: Any) -> None:
+    """For new memory."""
+    size, fill = storage.nbytes(), _FILL
+    if storage.device.type != "cpu":
+        with Unobserved():
+            _bytes_of(storage).fill_(fill)
+    elif size <= _MOST_FILLED:
+        ctypes.memset(storage.data_ptr(), fill, size)
+    else:
+        fill = 0
+    attach(storage, Marks(size, fill))
+
+
+def start_written(storage: Any) -> Marks:
+    """For memory into which unwritten elements are about to be copied."""
+    marks = Marks(storage.nbytes(), _FILL)
+    ctypes.memset(marks.address, 1, marks.size)
+    return attach(storage, marks)
+
+
+def refill(storage: Any, marks: Marks) -> None:
+    with Unobserved():
+        data = _bytes_of(storage)
+        data.masked_fill_((_tensor_of(marks)[: marks.size] == 0).to(data.device), marks.fill)
+
+
+def verify(storage: Any, marks: Marks) -> None:
+    """Finds what has been written unseen. One changed byte speaks for its word, since the others
+    may have been given the fill's value."""
+    torch = sys.modules["torch"]
+    with Unobserved():
+        data, own = _bytes_of(storage), _tensor_of(marks)
+        for first in range(0, marks.size, _CHUNK):
+            part, held = own[first : first + _CHUNK], data[first : first + _CHUNK].cpu()
+            changed = torch.zeros_like(part)
+            changed[: len(held)] = (part[: len(held)] == 0) & (held != marks.fill)
+            if changed.any():
+                part.view(torch.int64).masked_fill_(changed.view(torch.int64) != 0, -1)
+
+
+def _seems_changed(storage: Any, marks: Marks) -> bool:
+    """Looks at a sample of a large storage, which a launch may use very little of."""
+    if storage.device.type != "cpu":
+        return True
+    step = marks.size // _SAMPLES | 1
+    data = memoryview((ctypes.c_char * marks.size).from_address(storage.data_ptr())).cast("B")
+    held, own = bytes(data[::step]), bytes(marks.bytes[: marks.size : step])
+    return bool(_other_than(marks.fill, held) & ~_other_than(0, own))
+
+
+def _other_than(value: int, data: bytes) -> int:
+    """A number with one bit for each byte that differs."""
+    return int.from_bytes(data.translate(b"\1" * value + b"\0" + b"\1" * (255 - value)), "little")
+
+
+class Loan:
+    """The marks that one launch has borrowed."""
+
+    def __init__(self, launch: Launch, places: Iterable[Place]) -> None:
+        self._launch = launch
+        self._lent: list[tuple[Place, Marks]] = []
+        self._buffers: set[int] = set()
+        for place in places:
+            storage = place.pointer.view.storage
+            if storage is None or not (marks := marks_of(storage)):
+                continue
+            first = place.start - storage.data_ptr()
+            if not 0 <= first <= marks.size - place.size:
+                continue  # it overlaps an array of another library's
+            self._lent.append((place, marks))
+            if place.buffer not in self._buffers:
+                self._buffers.add(place.buffer)
+                if _seems_changed(storage, marks):
+                    verify(storage, marks)
+                launch.set_written(place.buffer, marks.address + first)
+
+    def end(self, compiled: Compiled, report: Report) -> None:
+        for buffer in self._buffers:
+            self._launch.set_written(buffer, None)
+        for place, marks in self._lent:
+            pointer = place.pointer
+            view, storage = pointer.array, pointer.view.storage
+            if not marks.any_left():
+                forget(storage)
+            elif not any(finding.is_error for finding in report.findings):
+                size = view.element.size
+                first, steps = view.address - storage.data_ptr(), [n * size for n in view.strides]
+                key = compiled.name, pointer.name, first
+                marks.uses.pop(key, None)
+                marks.uses.add(
+                    key,
+                    Use(
+                        compiled.name,
+                        compiled.grid,
+                        caller(),
+                        pointer.name,
+                        first,
+                        view.shape,
+                        tuple(steps),
+                        size,
+                        report,
+                        place.buffer,
+                    ),
+                )
+
+
+class Saved:
+    """The marks of some storages, to go back to."""
+
+    def __init__(self, storages: Iterable[Any]) -> None:
+        self._states = []
+        for storage in {id(storage): storage for storage in storages}.values():
+            if marks := marks_of(storage):
+                verify(storage, marks)
+                self._states.append((storage, marks, bytes(marks.bytes)))
+
+    def __bool__(self) -> bool:
+        return bool(self._states)
+
+    def restore(self) -> None:
+        for storage, marks, state in self._states:
+            if marks.size == storage.nbytes():
+                marks.bytes[:] = state
+                marks.note_new_zeros()
+                refill(storage, attach(storage, marks))
