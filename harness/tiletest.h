@@ -1,7 +1,7 @@
-// libtiletest: run CUDA Tile IR on a bit-exact interpreter, and judge other executions against it.
+// libtiletest: run tile kernels on a bit-exact interpreter, and judge other executions against it.
 //
 // Every type is opaque, and options and results go by name, so a program that is built against this
-// header works with every later version. docs/c-api.md has a whole example and lists the names.
+// header works with every later version. docs/examples/halve.c is a whole example.
 //
 // A function that makes a handle returns NULL if it fails. It then sets `*failure`, unless
 // `failure` is NULL, to a report that says why. Every `_free` function takes NULL. Strings that go
@@ -56,14 +56,34 @@ typedef enum {
 const char *tiletest_report_text(const TiletestReport *report, TiletestText text, size_t *length);
 
 // A report also holds lists of records, whose fields are strings. Numbers are written in decimal,
-// and bits in hex.
+// bits in hex, blocks as X,Y,Z, and indices are row-major. Later versions may add fields.
+//
+// A site is the fields "file", "line", "column" and "function", in the kernel's source or else in
+// the IR, and the "op" with its "ir-line". A mismatch is the "count" of elements, the index of the
+// "first" and the "worst", and the latter's "type", "want", "got", "want-bits", "got-bits" and
+// distance in "ulp".
 typedef enum {
-    TILETEST_LAUNCH = 0,       // one record: "entry", "seconds", "summary", ...
-    TILETEST_FINDINGS = 1,     // "kind", "severity", "message", "file", "line", ...
-    TILETEST_VERDICTS = 2,     // "backend", "executor", "verdict", ...
-    TILETEST_DIVERGENCES = 3,  // one for each buffer that diverged: "backend", "buffer", ...
-    TILETEST_EXPECTATIONS = 4, // one for each `expect` line of a buffer: "buffer", "met", ...
-    TILETEST_UNCHECKED = 5,    // why a verdict is `inconclusive`: "backend", "reason", ...
+    // One record: "path", "entry", which "number" of several launches it is, and the interpreter's
+    // "seconds". It may have a "summary" of why it did not pass, a "hash", and the command to
+    // "repeat" it.
+    TILETEST_LAUNCH = 0,
+    // "kind", "severity", "message", "hint", "kernel", a site, "block", "lane", "buffer", and the
+    // "count" of times. "other-message", "other-file" and "other-line" say where it arose, and
+    // "fingerprint" identifies it in a baseline. "text" is the whole as the command shows it, and
+    // "details" is its body.
+    TILETEST_FINDINGS = 1,
+    // "backend", "executor", "profile", "verdict", a "summary" and its "details". "freedoms" lists,
+    // with commas, those that explain what was accepted. "cause" is `subnormals`, `atomics` or
+    // `subnormals and atomics` if their options would remove the divergence.
+    TILETEST_VERDICTS = 2,
+    // One for each buffer that diverged: "backend", "buffer", its first "argument", a mismatch, the
+    // "low" and "high" that were allowed, and the site and "block" of the store.
+    TILETEST_DIVERGENCES = 3,
+    // One for each `expect` line of a buffer: "buffer", "line", "met" (1 or 0) and a mismatch.
+    TILETEST_EXPECTATIONS = 4,
+    // Why a verdict is `inconclusive`: "backend", a "reason" from docs/json.md, "buffer", the
+    // "count" of elements, and the site to blame if one is known.
+    TILETEST_UNCHECKED = 5,
 } TiletestList;
 
 size_t tiletest_report_count(const TiletestReport *report, TiletestList list);
@@ -118,7 +138,8 @@ TiletestReport *tiletest_session_take_totals(TiletestSession *session);
 
 typedef struct TiletestModule TiletestModule;
 
-// Both take text or bytecode. `name` stands for the file in messages.
+// Both take Tile IR as text or bytecode, TTIR, or Enceladus's IR. `name` stands for the file in
+// messages.
 TiletestModule *tiletest_module_load(const char *name, const void *data, size_t size,
                                      TiletestReport **failure);
 TiletestModule *tiletest_module_load_file(const char *path, TiletestReport **failure);
@@ -143,6 +164,7 @@ void tiletest_launch_free(TiletestLaunch *launch);
 // Lends the launch a row-major array, and returns its index, from 0. `type` is an element type as
 // Tile IR spells it; 4-bit elements are packed, the even one in the low nibble. `name` is made of
 // letters, digits and `_`. Buffers may not overlap, so views of one allocation are one buffer.
+// The kernel sees its address only modulo 16.
 size_t tiletest_launch_add_buffer(TiletestLaunch *launch, const char *name, const char *type,
                                   size_t rank, const int64_t *shape, void *data);
 // Gives a buffer other memory, so that a launch can be run again without being described again. Its

@@ -1,5 +1,5 @@
 # NOT YET RUN. This passes actionlint, but no runner has executed it, and no wheel has been built for
-# arm64 or macOS. After its first success, remove this note and the one in docs/building.md.
+# arm64 or macOS. After its first success, remove this note and the one in docs/evidence.md.
 name: Wheels (not yet run)
 
 on:

@@ -9,11 +9,10 @@ typedef struct {
     const char *term, *meaning;
 } Definition;
 
-static const char purpose[] = "Runs Triton and CUDA Tile IR kernels on a bit-exact CPU "
-                              "interpreter, finds their faults, and compares "
-                              "GPUs with it. A PATH is a case (.tile), a bare module (TTIR, Tile "
-                              "IR text or bytecode), or a folder, which "
-                              "is searched for *.tile.";
+static const char purpose[] =
+    "Runs tile kernels on a bit-exact CPU interpreter, finds their faults, and compares GPUs with "
+    "it. A PATH is a case (.tile), a bare module (CUDA Tile IR as text or bytecode, TTIR, or "
+    "Enceladus's IR), or a folder, which is searched for *.tile.";
 
 static const Definition uses[] = {
     {"kernel.tile", "run it and check its expectations"},
@@ -28,12 +27,23 @@ static const Definition uses[] = {
     {"--list-backends", "say what this machine can run"},
 };
 
+static const Definition notes[] = {
+    {"repeated options", "--arg, --backend, --filter, --pass, --with and other lists add up; "
+                         "--against and --reference may be given once; otherwise the last wins"},
+    {"--against, --pass, --with", "take the place of the back ends, unless --backend names some"},
+    {"--arg", "takes a path relative to the working folder"},
+    {"--dump, --override", "may name one folder; a file that overrides is left as it is"},
+    {"--shard", "counts from 0 or from 1, so it suits a Slurm array's task ID and count"},
+    {"--time", "leaves out reading files and making inputs"},
+    {"--timeout", "also limits the making of inputs and, if it is given, judging"},
+};
+
 static const Definition statuses[] = {
     {"0", "passed; warnings and a met `expect error` included"},
     {"1", "a divergence, a failed expectation, a finding, or a back end that failed"},
     {"2", "the input or the options are wrong"},
     {"3", "a bug in tiletest"},
-    {"77", "a back end named in --backend is missing, or a diff compared nothing"},
+    {"77", "a verdict is inconclusive, a named back end is missing, or nothing was compared"},
 };
 
 static const Definition variables[] = {
@@ -48,6 +58,7 @@ static const struct {
     size_t count;
     size_t column; // of the meanings, in --help
 } appendices[] = {
+    {"Notes", notes, TT_COUNT(notes), HELP_COLUMN},
     {"Exit status", statuses, TT_COUNT(statuses), 6},
     {"Environment", variables, TT_COUNT(variables), HELP_COLUMN},
 };
@@ -159,7 +170,7 @@ TiletestStatus tt_mode_man(TiletestSession *session) {
     TtText out = {0}, term = {0}, meaning = {0};
     tt_text_printf(&out, ".TH TILETEST 1 \"\" \"tiletest %s\" \"User Commands\"\n",
                    tiletest_version());
-    tt_text_puts(&out, ".SH NAME\ntiletest \\- test CUDA Tile IR kernels against an interpreter\n"
+    tt_text_puts(&out, ".SH NAME\ntiletest \\- test tile kernels against an interpreter\n"
                        ".SH SYNOPSIS\n.B tiletest\n.RI [ OPTIONS ] \" PATH\" ...\n");
     write_roff_line(&out, ".SH DESCRIPTION\n", purpose);
     write_man_section(&out, "Examples");

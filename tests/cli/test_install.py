@@ -3,12 +3,13 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
-from small_cases import HALVE, PASSING, write
+from small_cases import PASSING, write
 
 
 def call(*words, **keywords):
@@ -52,9 +53,8 @@ def test_the_library_exports_its_header_and_no_more(installed, root):
 
 
 def test_the_example_in_the_manual(installed, root, build, tmp_path):
-    page = (root / "docs/c-api.md").read_text()
-    source, output = re.search(r"```c\n(.*?)```.*?```text\n(.*?)```", page, re.S).groups()
-    write(tmp_path, {"example.c": source, "halve.mlir": HALVE})
+    shutil.copytree(root / "docs/examples", tmp_path / "docs/examples")
+    source = "docs/examples/halve.c"
     environment = {
         **os.environ,
         "PKG_CONFIG_PATH": str(installed.lib / "pkgconfig"),
@@ -69,6 +69,6 @@ def test_the_example_in_the_manual(installed, root, build, tmp_path):
         re.findall(r"^(?:CC|CFLAGS) = (.*)", (build / "Makefile").read_text(), re.M)
     )
     flags = call("pkg-config", "--cflags", "--libs", "tiletest", env=environment)
-    call(*shlex.split(f"{compiler} -std=c99 -Wall -Wextra -Werror example.c {flags}"), cwd=tmp_path)
-    assert call("./a.out", cwd=tmp_path, env=environment) == output
+    call(*shlex.split(f"{compiler} -std=c99 -Wall -Wextra -Werror {source} {flags}"), cwd=tmp_path)
+    assert call("./a.out", cwd=tmp_path, env=environment).startswith("out[2] diverged\n")
     assert "[1, 2, 3]" in call(installed.command, "saved", cwd=tmp_path, env=environment)

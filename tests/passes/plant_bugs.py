@@ -1,4 +1,4 @@
-"""Fuzzes each planted pass bug, and then the legal passes. Writes the table of docs/passes.md."""
+"""Fuzzes each planted pass bug, and then the legal passes. docs/evidence.md sums it up."""
 
 import argparse
 import re

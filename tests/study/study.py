@@ -2,7 +2,7 @@
 
 python tests/study/study.py build/tiletest
 
-It needs NumPy, ml_dtypes and PyTorch, and writes the tables of docs/verdicts.md.
+It needs NumPy, ml_dtypes and PyTorch, and writes the tables that docs/evidence.md sums up.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
 python tests/study/study_atomics.py build/tiletest
 
-It writes the table of docs/atomics.md, and fails unless every result was decided rightly.
+It writes a table, which docs/evidence.md sums up, and fails unless every result was decided rightly.
 """
 
 import argparse
