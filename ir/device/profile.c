@@ -69,7 +69,7 @@ static const TtMathsBound metal[] = {
 static const TtMathsBound enceladus[] = {
     ROW(EXP, 4, 0), ROW(EXP2, 4, 0), ROW(LOG, 4, 0), ROW(LOG2, 4, 0), ROW(SIN, 4, 0),
     ROW(COS, 4, 0), ROW(TANH, 5, 0), ROW(DIVF, 3, 0), ROW(RSQRT, 2, 0),
-    BOUNDS(ERF, .f32 = {.absolute = 2e-6}),
+    BOUNDS(ERF, .f32 = {1, .absolute = 2e-6}),
 };
 
 static const TtMathsBound opencl[] = {

@@ -188,10 +188,12 @@ def test_integer_products_wrap(dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, BF16])
-def test_a_product_may_have_an_f16_sum(dtype):
-    a, out = (bits(np.int8, 16, 16) >> 5).astype(dtype), np.ones((16, 16), np.float16)
-    run(product, a, a, out)
-    same(out, a.astype("d") @ a.astype("d") + 1)
+def test_an_f16_sum_is_rounded_every_eight_terms(dtype):
+    a, b = (bits(np.int8, 16, 16, seed=seed) >> 1 for seed in (0, 1))
+    out = np.ones((16, 16), np.float16)
+    run(product, a.astype(dtype), b.astype(dtype), out)
+    half = (a[:, :8].astype("d") @ b[:8] + 1).astype("e")
+    same(out, (a[:, 8:].astype("d") @ b[8:] + half).astype("e"))
 
 
 @enceladus.jit

@@ -75,6 +75,21 @@ double[(1,)](x, out, 100, B=128)
     tiletest(tmp_path / "cases" / "double-0001" / "kernel.tile")
 
 
+def test_the_allowance_covers_its_own_functions_and_no_more(program, tmp_path):
+    text = """
+@enceladus.jit
+def gelu(x, out):
+    v = tl.load(x + tl.arange(0, 64)) / 8 - 4
+    tl.store(out + tl.arange(0, 64), v * (1 + tl.erf(v)) + tl.tanh(v))
+
+gelu[(1,)](x, out)
+"""
+    assert "consistent" in program(text, "--diff").stderr
+    metal = next((tmp_path / "cache").glob("*/kernel.metal")).read_text()
+    (tmp_path / "gelu.metal").write_text(metal.replace("1.061405429f", "1.0615f"))
+    program(text, "--diff", env={"ENCELADUS_OVERRIDE_DIR": str(tmp_path)}, status=1)
+
+
 def test_the_functions_need_no_switch(python):
     text = """
 def twice(x, out, n, B): out[:] = 2 * x

@@ -106,17 +106,35 @@ static TtValue *integer_product(TtLowering *l, TtValue *const *x) {
     return sum;
 }
 
-static TtValue *lower_dot(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
+// An f16 sum is rounded after each of Metal's products, which have 8 terms.
+static TtValue *product_in_f16(TtLowering *l, TtValue *const *x) {
+    enum { TERMS = 8 };
     TtBuilder *b = &l->b;
-    if (x[0]->type->rank != 2 || x[0]->type->element != x[1]->type->element ||
+    const TtType *lhs = x[0]->type, *rhs = x[1]->type;
+    if (lhs->shape[1] < TERMS || lhs->shape[1] != rhs->shape[0])
+        return tt_lower_fail(l, "its operands must share an inner size of at least %d", TERMS);
+    TtCountedLoop loop = tt_lower_begin_loop(l, lhs->shape[1] / TERMS, 1, TT_VALUES(x[2]));
+    TtValue *zero = tt_make_i32(b, 0);
+    lhs = tt_make_type(b, lhs, 2, (int64_t[]){lhs->shape[0], TERMS});
+    rhs = tt_make_type(b, rhs, 2, (int64_t[]){TERMS, rhs->shape[1]});
+    TtValue *columns = TT_BUILD(b, TT_OP_EXTRACT, lhs, x[0], zero, loop.counter);
+    TtValue *rows = TT_BUILD(b, TT_OP_EXTRACT, rhs, x[1], loop.counter, zero);
+    TtValue *sum = tt_enceladus_widen(b, tt_build_argument(b, loop.op->regions, 1));
+    sum = TT_BUILD(b, TT_OP_MMAF, sum->type, columns, rows, sum);
+    tt_lower_end_loop(l, &loop, TT_VALUES(tt_enceladus_narrow(b, sum, TT_F16)));
+    return tt_build_result(b, loop.op, 0);
+}
+
+static TtValue *lower_dot(TtLowering *l, const TtLowerRule *rule, TtValue *const *x) {
+    if (x[0]->type->rank != 2 || x[1]->type->rank != 2 ||
+        x[0]->type->element != x[1]->type->element ||
         tt_enceladus_is_signed(l, 0) != tt_enceladus_is_signed(l, 1))
         return tt_lower_fail(l, "it multiplies two matrices with one type of element");
     if (tt_is_integer(x[0]->type->element))
         return integer_product(l, x);
-    // Only a product of f16 can have an f16 sum in Tile IR.
-    TtValue *start = x[0]->type->element == TT_F16 ? x[2] : tt_enceladus_widen(b, x[2]);
-    TtValue *sum = TT_BUILD(b, rule->kind, start->type, x[0], x[1], start);
-    return tt_enceladus_narrow(b, sum, x[2]->type->element);
+    return x[2]->type->element == TT_F16
+               ? product_in_f16(l, x)
+               : TT_BUILD(&l->b, rule->kind, x[2]->type, x[0], x[1], x[2]);
 }
 
 const TtLowerRule tt_enceladus_combine_rules[] = {

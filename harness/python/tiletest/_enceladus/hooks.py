@@ -36,6 +36,9 @@ class FailedAssert(FindingError, enceladus.DeviceAssertionError):
         self.message, self.program_id = self.finding.message, self.finding.block
         self.loc = Loc(self.finding.file, self.finding.line, 1)
 
+    def __str__(self) -> str:
+        return BaseException.__str__(self)
+
 
 def _submit(runner: Runner, real: Any, grid: tuple[int, ...], values: Sequence[Any]) -> None:
     __tracebackhide__ = True
