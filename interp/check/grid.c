@@ -35,6 +35,8 @@ bool tt_check_grid(TtInterpreter *run) {
                    axis > 0 ? "put the large count on the grid's first axis"
                             : "give each block more of the work, or use a second axis");
         }
+        // CUDA itself would start this one, so it need not hide what the blocks do.
+        run->result->stopped &= axis > 0;
         break;
     }
     return block.status != TT_BLOCK_FAILED;

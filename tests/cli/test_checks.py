@@ -236,8 +236,9 @@ def test_a_grid_past_cudas_limits(run, grid, limit):
 
 
 def test_tile_ir_has_a_lower_limit_along_x(run):
-    (finding,) = run(case({}, [], grid=2**24), "--strict")
-    assert (kinds([finding]), finding["message"][-8:]) == (["error grid-limit"], "16777215")
+    found = run(case({"out": "zeros[4]"}, [store("s", "out", "b", "b")], grid=2**24), "--strict")
+    assert kinds(found) == ["error grid-limit", "error out-of-bounds"]
+    assert found[0]["message"].endswith("at most 16777215")
 
 
 # ---- --addresses-only ----
