@@ -111,7 +111,9 @@ static bool find_sources(TtInterpreter *run) {
 }
 
 static ParameterSet sources_of(const TtInterpreter *run, const TtOp *op) {
-    return run->sources ? run->sources[tt_access_target(op)->id] : UINT64_MAX;
+    bool is_access = tt_op_info(op->kind)->op_class == TT_CLASS_MEMORY;
+    const TtValue *pointers = is_access ? tt_access_target(op) : op->operands[0];
+    return run->sources ? run->sources[pointers->id] : UINT64_MAX;
 }
 
 static uint64_t address_of(TtPlace place) {
@@ -153,6 +155,12 @@ const TtArray *tt_array_at(const TtBlock *block, TtPlace place) {
     TtLayout layout;
     parameter_at(block, place, &layout);
     return layout.array;
+}
+
+int64_t tt_byte_in_array(const TtBlock *block, TtPlace place) {
+    TtLayout layout;
+    parameter_at(block, place, &layout);
+    return layout.array ? (int64_t)(address_of(place) - layout.address) : place.byte;
 }
 
 const char *tt_name_at(const TtBlock *block, TtPlace place) {

@@ -5,7 +5,7 @@
 
 #include "interp/block/block.h"
 
-// A place in an allocation, as a memory op reaches it.
+// A place in an allocation, as a memory op reaches it, or the first operand of another op.
 typedef struct {
     const TtOp *op;
     const TtAllocation *allocation;
@@ -18,6 +18,8 @@ void tt_finding_at_place(const TtBlock *block, TtFinding *finding, TtPlace place
 const TtArray *tt_array_at(const TtBlock *block, TtPlace place);
 // That array's name, or else the allocation's.
 const char *tt_name_at(const TtBlock *block, TtPlace place);
+// How far the place is from the start of that.
+int64_t tt_byte_in_array(const TtBlock *block, TtPlace place);
 
 typedef struct {
     char text[160];

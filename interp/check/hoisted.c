@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "interp/block/finding.h"
+#include "interp/check/race.h"
 #include "interp/check/wrap.h"
 #include "ir/core/analyse.h"
 
@@ -15,7 +16,8 @@ typedef struct TtLoadUses {
 } TtLoadUses;
 
 typedef struct TtDeferred {
-    TtFinding draft;
+    TtFinding draft; // with a count of 0 if the load is only watched
+    TtMoment moment; // in that case
     const TtLoadUses *uses;
     struct TtDeferred *next;
 } TtDeferred;
@@ -80,22 +82,48 @@ static const TtLoadUses *uses_of(TtBlock *block, const TtOp *load) {
     return uses;
 }
 
-static bool defer(TtBlock *block, const TtFinding *draft) {
-    if (block->speculative || draft->kind != TT_FINDING_OUT_OF_BOUNDS ||
-        !tt_op_is_load(draft->op->kind) || block->run->launch->module->language != TT_TILE_IR)
-        return false;
-    if (block->deferred && block->deferred->draft.op == draft->op)
-        return true;
+// Returns NULL unless the draft's op is a load that may have been hoisted.
+static TtDeferred *defer(TtBlock *block, const TtFinding *draft) {
+    if (block->speculative || !tt_op_is_load(draft->op->kind) ||
+        block->run->launch->module->language != TT_TILE_IR)
+        return NULL;
     const TtLoadUses *uses = uses_of(block, draft->op);
     if (!uses || !uses->is_hoisted)
-        return false;
+        return NULL;
     TtDeferred *deferred = malloc(sizeof *deferred);
-    if (!deferred)
-        return tt_block_out_of_memory(block);
-    *deferred = (TtDeferred){*draft, uses, block->deferred};
-    block->deferred = deferred;
+    if (!deferred) {
+        tt_block_out_of_memory(block);
+        return NULL;
+    }
+    *deferred = (TtDeferred){*draft, .uses = uses, .next = block->deferred};
     block->careful = true;
-    return true;
+    return block->deferred = deferred;
+}
+
+static TtDeferred *find_like(const TtBlock *block, const TtFinding *draft) {
+    TtDeferred *known = block->deferred;
+    while (known && (known->draft.op != draft->op || known->draft.kind != draft->kind ||
+                     known->draft.other_op != draft->other_op))
+        known = known->next;
+    return known;
+}
+
+bool tt_watch_load(TtBlock *block, const TtOp *load, TtMoment moment) {
+    const TtLoadUses *uses = uses_of(block, load);
+    if (!uses || !uses->is_hoisted)
+        return false;
+    TtFinding draft = tt_draft(TT_FINDING_RACE, load, 0);
+    TtDeferred *deferred = defer(block, &draft);
+    if (deferred)
+        deferred->moment = moment;
+    return deferred != NULL;
+}
+
+TtFinding *tt_defer_race(TtBlock *block, const TtOp *load, const TtOp *other_op) {
+    TtFinding draft = tt_draft(TT_FINDING_RACE, load, 1);
+    draft.other_op = other_op;
+    TtDeferred *deferred = find_like(block, &draft) ? NULL : defer(block, &draft);
+    return deferred ? &deferred->draft : NULL;
 }
 
 // The finding may be NULL.
@@ -106,6 +134,8 @@ static void fill_in(TtFinding *finding, const TtFinding *draft) {
     finding->lane_shape = draft->lane_shape;
     finding->buffer = draft->buffer;
     finding->parameter = draft->parameter;
+    if (draft->kind == TT_FINDING_RACE)
+        memcpy(finding->other_block, draft->other_block, sizeof draft->other_block);
     memcpy(finding->message, draft->message, sizeof draft->message);
     memcpy(finding->other_message, draft->other_message, sizeof draft->other_message);
     memcpy(finding->hint, draft->hint, sizeof draft->hint);
@@ -118,7 +148,8 @@ static void report(TtBlock *block, const TtFinding *draft) {
 }
 
 void tt_report_refusal(TtBlock *block, const TtFinding *draft) {
-    if (!defer(block, draft))
+    if (draft->kind != TT_FINDING_OUT_OF_BOUNDS ||
+        !(find_like(block, draft) || defer(block, draft)))
         report(block, draft);
 }
 
@@ -126,7 +157,12 @@ static void settle(TtBlock *block, TtDeferred **link, bool is_used) {
     TtDeferred *deferred = *link;
     TtFinding *draft = &deferred->draft;
     *link = deferred->next;
-    if (is_used) {
+    if (draft->kind == TT_FINDING_RACE) {
+        if (!is_used && deferred->moment)
+            tt_race_withdraw(block, deferred->moment);
+        if (is_used && draft->count)
+            fill_in(tt_finding_add(block, draft->kind, draft->op, draft->other_op, 1), draft);
+    } else if (is_used) {
         report(block, draft);
     } else if (draft->op->kind == TT_OP_LOAD_PTR_TKO) {
         TT_SAY(draft->hint, "its value is not used, but the load stands above its guard, where a "

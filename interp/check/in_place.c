@@ -54,9 +54,11 @@ static bool mixes(const TtOp *op) {
 static void find_stored(const TtInterpreter *run, TtInPlace *state) {
     for (uint32_t id = 0; id < run->launch->entry->op_count; id++)
         if (tt_op_is_store(run->ops[id]->kind))
-            tt_worklist_add(&state->stored, tt_op_operand(run->ops[id], TT_OPERAND_WRITTEN));
+            tt_worklist_add_all(&state->stored, tt_all_operands(run->ops[id]));
     for (const TtValue *value; (value = tt_worklist_take(&state->stored)) != NULL;) {
         const TtOp *op = value->op;
+        if (value->type->kind != TT_TILE)
+            continue;
         if (op && mixes(op))
             tt_worklist_add(&state->stored, tt_op_info(op->kind)->regions ? NULL : op->operands[2]);
         else if (state->flow->owners[value->id])
@@ -166,7 +168,12 @@ static Need search(TtInPlace *state, const TtLanePair *lanes, bool follows_moves
     Need need = NEEDS_NOTHING;
     state->searches++;
     state->height = 0;
-    visit(state, tt_op_operand(lanes->store, TT_OPERAND_WRITTEN), lanes->store_lane, 0);
+    for (uint32_t i = 0; i < lanes->store->operand_count; i++)
+        if (lanes->store->operands[i]->type->count == tt_access_tile(lanes->store)->count)
+            visit(state, lanes->store->operands[i], lanes->store_lane, 0);
+    for (const TtOp *op = lanes->store; (op = state->flow->parents[op->id]) != NULL;)
+        if (op->kind == TT_OP_IF) // no lane is stored until the block has agreed on the branch
+            visit(state, op->operands[0], 0, MIXES);
     for (size_t left = state->room * MOST_VISITS_OF_A_VALUE; state->height && left; left--) {
         LaneVisit at = state->stack[--state->height];
         if (at.value != lanes->load->results)

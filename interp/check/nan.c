@@ -56,7 +56,9 @@ static void describe(TtBlock *block, const TtLaneCause *cause, TtFinding *findin
         tt_text_puts(&text, i == 0 ? " from " : i + 1 < op->operand_count ? ", " : " and ");
         tt_element_print(&text, op->operands[i]->type->element, cause->bits[1 + i]);
     }
-    tt_text_puts(&text, tt_op_is_lanewise(op->kind) ? "" : " from inputs that hold none");
+    bool is_nan = tt_float_is_nan(op->results[0].type->element, cause->bits[0]);
+    if (!tt_op_is_lanewise(op->kind))
+        tt_text_puts(&text, is_nan ? " from inputs that hold none" : " from finite inputs");
     tt_finding_at_lane(finding, op->results[0].type, cause->lane);
     TT_SAY(finding->message, "%s", tt_text_string(&text));
     if (text.failed)

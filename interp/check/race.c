@@ -7,6 +7,7 @@
 #include "interp/block/block.h"
 #include "interp/block/copy.h"
 #include "interp/block/finding.h"
+#include "interp/check/hoisted.h"
 #include "interp/check/in_place.h"
 #include "ir/core/analyse.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     uint32_t depth;
     uint32_t visit; // the last search that saw it
     uint32_t op_id; // if it is an access
+    bool is_withdrawn;
     uint64_t block;
 } TtMomentNode;
 
@@ -161,6 +163,7 @@ struct TtRaces {
     const TtOp *op;
     const TtType *shape;
     const void *written;
+    bool may_be_unused; // see hoisted.h
     int element_shift;
     TtMoment moment;
     uint32_t fresh; // the list that holds this access alone, once there is one
@@ -251,6 +254,8 @@ TtMoment tt_race_begin(TtBlock *block, const TtOp *op, const TtType *shape, cons
     races->fresh = races->last_acquired = races->released_after = 0;
     races->released = races->moment;
     races->span_count = 0;
+    races->may_be_unused = has_tokens(block) && tt_op_is_load(op->kind) && is_weak(op) &&
+                           tt_watch_load(block, op, races->moment);
     races->keeps_lanes =
         is_weak(op) &&
         (!has_tokens(block) || (tt_op_is_load(op->kind) && tt_load_feeds_lanes(block, op)));
@@ -258,6 +263,10 @@ TtMoment tt_race_begin(TtBlock *block, const TtOp *op, const TtType *shape, cons
                          sizeof(TtMoment)))
         races->latest[op->id] = races->moment;
     return races->moment;
+}
+
+void tt_race_withdraw(TtBlock *block, TtMoment moment) {
+    block->run->races->order.nodes[moment].is_withdrawn = true;
 }
 
 static size_t granule_count(const TtAllocation *allocation, int shift) {
@@ -378,8 +387,9 @@ static void report_race(TtBlock *block, const Touch *touch, uint32_t id, bool is
     const TtRaces *races = block->run->races;
     TtMoment moment = races->entries[id].moment;
     const TtOp *other = op_of(block, id);
-    TtFinding *finding = tt_finding_add(
-        block, is_same_value ? TT_FINDING_SAME_VALUE_STORE : TT_FINDING_RACE, races->op, other, 1);
+    TtFindingKind kind = is_same_value ? TT_FINDING_SAME_VALUE_STORE : TT_FINDING_RACE;
+    TtFinding *finding = races->may_be_unused ? tt_defer_race(block, races->op, other)
+                                              : tt_finding_add(block, kind, races->op, other, 1);
     if (!finding)
         return;
     TtPlace place = {races->op, touch->allocation, (int64_t)(touch->place / 2)};
@@ -451,7 +461,8 @@ static bool is_in_place(TtBlock *block, Touch *touch, uint32_t id) {
 static bool is_ordered(TtBlock *block, TtRaces *races, Touch *touch, uint32_t id) {
     TtMoment moment = races->entries[id].moment;
     bool same_block = races->order.nodes[moment].block == block->linear_id;
-    if (same_block && !is_weak(races->op) && !is_weak(op_of(block, id)))
+    if (races->order.nodes[moment].is_withdrawn ||
+        (same_block && !is_weak(races->op) && !is_weak(op_of(block, id))))
         return true;
     if (same_block && !has_tokens(block))
         return is_in_program_order(block, touch, id);

@@ -37,6 +37,9 @@ TtMoment tt_race_acquire(TtBlock *block, const TtAllocation *allocation, uint64_
 TtMoment tt_race_begin(TtBlock *block, const TtOp *op, const TtType *shape, const void *written,
                        TtMoment after);
 
+// A load whose value was never used races with nothing.
+void tt_race_withdraw(TtBlock *block, TtMoment moment);
+
 typedef enum { TT_READS = 1, TT_WRITES = 2, TT_UPDATES = TT_READS | TT_WRITES } TtEffect;
 
 // `count` neighbouring elements, which belong to the lanes from `lane` on, and are not yet written.

@@ -5,6 +5,7 @@
 typedef struct {
     TtSteering *steering;
     TtWindowSet available; // the memory that can have contents
+    bool *is_cheap;        // by value id: computing it needs no more memory than there is already
     const TtOp *loop;      // whose jumps are being kept
 } SteeringSearch;
 
@@ -74,7 +75,7 @@ static void keep(TtSteering *steering, const TtOp *op) {
         break;
     default:
         need_each(steering, op->results, op->result_count);
-        if (steering->unknown_from[op->results[0].id])
+        if (op->result_count && steering->unknown_from[op->results[0].id])
             break;
         tt_worklist_add_all(needed, tt_all_operands(op));
         if (tt_op_info(op->kind)->regions)
@@ -95,6 +96,34 @@ static void follow_needs(const SteeringSearch *search) {
         if (op && is_access(op))
             steering->real |= windows_of(steering, op) & search->available;
     }
+}
+
+static bool are_cheap(const SteeringSearch *search, TtOperands values) {
+    for (uint32_t i = 0; i < values.count; i++)
+        if (!search->is_cheap[values.values[i]->id] &&
+            !search->steering->needed.has[values.values[i]->id])
+            return false;
+    return true;
+}
+
+// Asserts about indices, and the indices of slices, are worth checking too.
+static bool keep_check(void *context, TtOp *op) {
+    const SteeringSearch *search = context;
+    TtSteering *steering = search->steering;
+    TtOpClass op_class = tt_op_info(op->kind)->op_class;
+    const TtOp *parent = steering->flow.parents[op->id];
+    bool computes = op_class <= TT_CLASS_SOURCE || op->kind == TT_OP_ASSUME;
+    for (uint32_t r = 0; computes && r < op->result_count; r++)
+        search->is_cheap[op->results[r].id] = are_cheap(search, tt_all_operands(op));
+    if (parent && tt_op_info(parent->kind)->op_class != TT_CLASS_CONTROL)
+        return true;
+    if (op->kind == TT_OP_ASSERT && are_cheap(search, tt_all_operands(op)))
+        keep(steering, op);
+    TtOperands indices = tt_op_operands(op, TT_OPERAND_INDICES);
+    if (op_class == TT_CLASS_SHAPE && indices.count && are_cheap(search, indices) &&
+        (!parent || steering->is_kept[parent->id]))
+        tt_worklist_add_all(&steering->needed, indices);
+    return true;
 }
 
 static bool keep_access(void *context, TtOp *op) {
@@ -123,6 +152,9 @@ bool tt_find_steering(const TtLaunch *launch, bool assumes_data, TtArena *arena,
         !tt_reach_by_value(launch, &reach, steering->windows))
         return false;
     SteeringSearch search = {steering, .available = ~(tt_window_set(1 + launch->buffer_count) - 1)};
+    search.is_cheap = TT_NEW(arena, bool, entry->value_count);
+    if (!search.is_cheap)
+        return false;
     for (size_t i = 0; i < launch->buffer_count; i++) {
         const TtBuffer *buffer = &launch->buffers[i];
         TtWindowSet own = tt_is_float(buffer->element) ? 0 : tt_window_set(1 + i);
@@ -135,6 +167,7 @@ bool tt_find_steering(const TtLaunch *launch, bool assumes_data, TtArena *arena,
     for (bool grew = true; grew; grew = steering->needed.count > 0) {
         follow_needs(&search);
         tt_region_walk(&entry->body, keep_access, steering);
+        tt_region_walk(&entry->body, keep_check, &search);
     }
     return true;
 }

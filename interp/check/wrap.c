@@ -16,12 +16,22 @@ typedef struct TtWraps {
 
 // ---- Which values are indices ----
 
+// Whether the op is `a - a / n * n`.
+static bool is_remainder(const TtOp *op) {
+    const TtOp *product = op->operands[1]->op;
+    for (int i = 0; product && product->kind == TT_OP_MULI && i < 2; i++) {
+        const TtOp *quotient = product->operands[i]->op;
+        if (quotient && quotient->kind == TT_OP_DIVI && quotient->operands[0] == op->operands[0])
+            return true;
+    }
+    return false;
+}
+
 // The operands that a wrapped lane passes on from.
 static TtOperands terms_of(const TtOp *op) {
     TtOperands all = tt_all_operands(op);
     switch (op->kind) {
     case TT_OP_ADDI:
-    case TT_OP_SUBI:
     case TT_OP_MULI:
     case TT_OP_NEGI:
     case TT_OP_MINI:
@@ -33,6 +43,7 @@ static TtOperands terms_of(const TtOp *op) {
     case TT_OP_PTR_TO_PTR:
     case TT_OP_ASSUME:
     case TT_OP_CAT: return all;
+    case TT_OP_SUBI: return is_remainder(op) ? (TtOperands){0} : all;
     case TT_OP_SELECT: return (TtOperands){all.values + 1, 2};
     case TT_OP_DIVI: return (TtOperands){all.values, op->attributes.is_signed};
     case TT_OP_SHLI:
@@ -68,6 +79,8 @@ static void add_indices(TtWraps *wraps, TtOperands values, bool are_signed) {
 static void add_uses(TtWraps *wraps, const TtOp *op) {
     if (op->kind == TT_OP_MAKE_TENSOR_VIEW)
         add_indices(wraps, tt_all_operands(op), true);
+    if (op->kind == TT_OP_FOR)
+        add_indices(wraps, (TtOperands){op->operands, 3}, !op->attributes.unsigned_cmp);
     if (op->kind == TT_OP_IF || op->kind == TT_OP_ASSERT)
         tt_worklist_add(&wraps->conditions, op->operands[0]);
     if (tt_op_info(op->kind)->op_class != TT_CLASS_MEMORY)
@@ -77,35 +90,35 @@ static void add_uses(TtWraps *wraps, const TtOp *op) {
     tt_worklist_add(&wraps->conditions, tt_op_operand(op, TT_OPERAND_MASK));
 }
 
-static const TtOp *constant_behind(const TtValue *value) {
-    const TtOp *op = tt_moved_value(value)->op;
-    return op && op->kind == TT_OP_CONSTANT ? op : NULL;
-}
-
-static bool is_power_of_two(const TtValue *value) {
-    const TtOp *op = constant_behind(value);
-    uint64_t bits = op ? tt_element_get(value->type->element, op->attributes.value.data, 0) : 0;
+// A power of two, or a parameter that some address depends on.
+static bool is_size(const TtWraps *wraps, const TtFlow *flow, const TtValue *value) {
+    value = tt_moved_value(value);
+    while (value->op && value->op->kind == TT_OP_ASSUME)
+        value = value->op->operands[0];
+    if (!value->op || value->op->kind != TT_OP_CONSTANT)
+        return !value->op && !flow->owners[value->id] && wraps->indices.has[value->id];
+    uint64_t bits = tt_element_get(value->type->element, value->op->attributes.value.data, 0);
     return bits != 0 && (bits & (bits - 1)) == 0;
 }
 
-// Marks the values that say where a block or a lane is: parts of addresses, sums with those, and
-// their multiples by a tile's size. Comparing one is a bounds check; comparing a hash is not.
+// Marks the values that say where a block or a lane is: their numbers, parts of addresses, sums
+// with those, and their multiples by a size. Comparing one is a bounds check; comparing a hash is
+// not.
 static void find_positions(const TtInterpreter *run, const TtWraps *wraps, bool *is_position) {
     for (uint32_t id = 0; id < run->launch->entry->op_count; id++) {
         const TtOp *op = run->ops[id];
         if (op->kind == TT_OP_FOR)
-            is_position[op->regions[0].arguments[0].id] =
-                wraps->indices.has[op->regions[0].arguments[0].id];
+            is_position[op->regions[0].arguments[0].id] = true;
         for (uint32_t i = 0; i < op->operand_count; i++) {
             const TtValue *value = op->operands[i];
             // A parameter may be a stride as well as a seed or a threshold.
             bool is_carried = !value->op && value->id >= run->launch->entry->body.argument_count;
             is_position[value->id] |= is_carried && wraps->indices.has[value->id];
         }
-        bool scales = op->kind == TT_OP_MULI &&
-                      (is_power_of_two(op->operands[0]) || is_power_of_two(op->operands[1]));
+        bool scales = op->kind == TT_OP_MULI && (is_size(wraps, run->flow, op->operands[0]) ||
+                                                 is_size(wraps, run->flow, op->operands[1]));
         TtOperands terms = op->kind != TT_OP_MULI || scales ? terms_of(op) : (TtOperands){0};
-        bool derives = false;
+        bool derives = op->kind == TT_OP_IOTA || op->kind == TT_OP_GET_TILE_BLOCK_ID;
         for (uint32_t i = 0; i < terms.count; i++)
             derives |= is_position[terms.values[i]->id];
         for (uint32_t r = 0; r < op->result_count; r++) {

@@ -142,7 +142,10 @@ void tt_plan_without_data(TtPlanner *planner, const TtOp *op) {
     if (op_class == TT_CLASS_MEMORY && !tt_moves_data(steering, op))
         origin = op;
     TtOperands deciding = deciding_operands(op);
-    if (op_class != TT_CLASS_TERMINATOR && op_class != TT_CLASS_MEMORY &&
+    bool checks_slice = op_class == TT_CLASS_SHAPE && deciding.count > 0;
+    for (uint32_t i = 0; i < deciding.count; i++)
+        checks_slice &= steering->needed.has[deciding.values[i]->id];
+    if (op_class != TT_CLASS_TERMINATOR && op_class != TT_CLASS_MEMORY && !checks_slice &&
         (origin || !steering->is_kept[op->id]))
         tt_plan_define_all(planner, op->results, op->result_count);
     else if (op->kind == TT_OP_ASSUME && result->type->kind != TT_TILE)

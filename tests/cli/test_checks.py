@@ -48,6 +48,12 @@ def test_a_bound_that_wraps_is_an_overflow(run):
     assert (finding["kind"], ops(finding)[0]) == ("overflow", "muli")
 
 
+def test_a_trip_count_that_wraps_is_an_overflow(run):
+    body = [op("size", "muli", "n", "m"), f"for %j in (%c0 to %size, step %c1) : {I32} {{ }}"]
+    (finding,) = run(case(BIG, body))
+    assert ops(finding) == ["muli", "for"]
+
+
 def test_a_wrap_is_followed_round_a_loop(run):
     loop = [
         f"%i = for %j in (%c0 to %c4, step %c1) : {I32} iter_values(%sum = %c0) -> ({I32}) {{",
@@ -59,7 +65,18 @@ def test_a_wrap_is_followed_round_a_loop(run):
 
 
 @pytest.mark.parametrize(
-    "cut", [op("i", "andi", "h", "c3"), op("i", "remi", "h", "c4", "unsigned")]
+    "cut",
+    [
+        op("i", "andi", "h", "c3"),
+        op("i", "remi", "h", "c4", "unsigned"),
+        "\n".join(
+            [
+                op("q", "divi", "h", "c1", "signed"),
+                op("p", "muli", "q", "c1"),
+                op("i", "subi", "h", "p"),
+            ]
+        ),
+    ],
 )
 def test_a_hash_may_wrap(run, cut):
     body = [op("h", "muli", "n", "n"), cut, store("s", "out", "i", "h")]
@@ -92,6 +109,14 @@ SAME = {"x": "iota[8]", "out": "&x"}
 def test_a_store_of_what_was_loaded_is_no_race(run):
     body = [load("v", "x", "b"), op("w", "addi", "v", "v"), store("s", "out", "b", "w")]
     assert run(case(SAME, body, grid=4), "--strict") == []
+
+
+def test_a_store_may_need_the_load_for_its_mask_or_its_branch(run):
+    start = [load("v", "x", "b"), less("low", "v", "c2")]
+    masked = [store("s", "out", "b", "c4", "low")]
+    guarded = ["if %low {", store("s", "out", "b", "c4"), "}"]
+    for rest in masked, guarded:
+        assert run(case(SAME, start + rest, grid=4), "--strict") == []
 
 
 def test_a_store_that_does_not_need_the_load_is_a_race(run):
@@ -222,6 +247,20 @@ def test_a_pointer_load_above_a_loop(run, trips, expected):
     assert kinds(run(text, "--strict")) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("uses", "expected"),
+    [([0, 1, 0], []), ([1, 0, 0], ["error race"]), ([0, 0, 1], ["error race"])],
+)
+def test_a_load_above_its_guard_races_only_if_it_is_used(run, uses, expected):
+    """Block 1 writes the cell, which each block has loaded, and some use."""
+    body = [load("trips", "uses", "b"), load("v", "x", "c0")]
+    body += [f"for %j in (%c0 to %trips, step %c1) : {I32} {{", store("s", "out", "b", "v"), "}"]
+    body += [f"%mine = cmpi equal %b, %c1, signed : {I32} -> tile<i1>"]
+    body += [store("t", "x", "c0", "c4", "mine", after="v")]
+    text = case({"x": "[7]", "out": "zeros[3]", "uses": uses}, body, grid=3)
+    assert kinds(run(text, "--strict")) == expected
+
+
 # ---- Grids ----
 
 
@@ -302,6 +341,16 @@ def test_checking_goes_on_after_an_unknown_branch(run):
 def test_all_that_follows_an_unknown_return_is_undecided(run):
     body = [*FROM_DATA, less("on", "i", "c1"), "if %on { return }", store("t", "out", "c4", "c1")]
     assert kinds(run(case(DATA, body), *ONLY)) == ["warning undecided"]
+
+
+def test_an_assert_about_an_index_is_checked(run):
+    body = [less("small", "b", "c2"), 'assert %small, "too far" : tile<i1>']
+    assert run(case(DATA, body, grid=2), *ONLY) == []
+    assert kinds(run(case(DATA, body, grid=3), *ONLY)) == ["error assert"]
+
+
+def test_the_index_of_a_slice_is_checked(tiletest, root):
+    tiletest(root / "corpus/faults/out_of_bounds_extract.tile", *ONLY)
 
 
 def test_the_corpus_has_the_same_bounds_without_its_data(launches, root):

@@ -131,3 +131,20 @@ def test_a_load_behind_an_early_return(tiles, expected):
 def test_a_hoisted_load_passes_a_diff():
     args = np.ones(8, "f"), np.zeros(12, "f"), 2
     tiletest.assert_agrees(copy_some, (3,), args, backend="cuda-emu")
+
+
+def count_once(total):
+    if ct.bid(0) != 1:
+        return
+    ct.store(total, (0,), ct.load(total, (0,), (1,)) + 1)
+
+
+@ct.kernel
+def count_launches(total):
+    count_once(total)
+
+
+def test_a_load_behind_an_early_return_is_no_race():
+    total = np.zeros(1, "i")
+    assert kinds(count_launches, 3, total) == []
+    assert total[0] == 1

@@ -1,6 +1,7 @@
 // assume, which a compiler believes and the interpreter checks.
 #include <inttypes.h>
 
+#include "interp/block/arrays.h"
 #include "interp/block/copy.h"
 #include "interp/block/finding.h"
 #include "interp/block/poison.h"
@@ -64,9 +65,10 @@ static void describe(TtBlock *block, const Claim *claim, size_t lane, TtFinding 
         claim->element == TT_PTR ? tt_allocation_in(block, tt_window_of((uint64_t)value)) : NULL;
     TtText text = {0};
     if (allocation) {
-        finding->buffer = allocation->buffer;
+        TtPlace place = {finding->op, allocation, value - (int64_t)allocation->base};
+        tt_finding_at_place(block, finding, place);
         tt_text_printf(&text, "the address of byte %" PRId64 " of `%s`",
-                       value - (int64_t)allocation->base, allocation->name);
+                       tt_byte_in_array(block, place), tt_name_at(block, place));
     } else {
         tt_text_printf(&text, "%" PRId64, value);
     }

@@ -48,16 +48,16 @@ void tt_refuse_access(const TtAccess *access, const TtAllocation *allocation, ui
                                access->step->op, count);
     TtFinding *finding = &draft;
     tt_finding_at_lane(finding, plan->shape, lane);
+    TtPlace place = {draft.op, allocation, allocation ? (int64_t)(address - allocation->base) : 0};
     if (allocation)
-        tt_finding_at_place(access->block, finding,
-                            (TtPlace){draft.op, allocation, (int64_t)(address - allocation->base)});
+        tt_finding_at_place(access->block, finding, place);
     if (!allocation) {
         TT_SAY(finding->message, "the address 0x%" PRIx64 " is in no buffer", address);
     } else if (misaligned) {
         TT_SAY(finding->message,
                "byte %" PRId64
                " of `%s` is at an address that is not a multiple of %zu, as %s needs",
-               (int64_t)(address - allocation->base), allocation->name, plan->size,
+               tt_byte_in_array(access->block, place), tt_name_at(access->block, place), plan->size,
                tt_format(plan->element)->name);
     } else if (usable) {
         explain_bounds(access, allocation, address, finding);

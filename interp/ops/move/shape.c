@@ -124,6 +124,21 @@ static const TtStep *run_insert(TtBlock *block, const TtStep *step) {
     return tt_go_on(block, step->next);
 }
 
+static const TtStep *run_slice_check(TtBlock *block, const TtStep *step) {
+    size_t lane;
+    find_slice(block, step, &lane);
+    return tt_go_on(block, step->next);
+}
+
+// Under `addresses_only`, the tiles of an extract or an insert may not be there.
+static void plan_slice(TtPlanner *planner, const TtOp *op, TtStepRun run, const Slicing *slicing) {
+    const bool *is_needed = planner->is_needed;
+    bool has_tiles =
+        !is_needed || (is_needed[op->results[0].id] && is_needed[op->operands[0]->id] &&
+                       (op->kind != TT_OP_INSERT || is_needed[op->operands[1]->id]));
+    tt_plan_op_step(planner, op, has_tiles ? run : run_slice_check)->detail = slicing;
+}
+
 // Every size is a power of two, so a lane's number is its coordinates side by side.
 typedef struct {
     int inner_bits, length_bits, taken_bits; // of the axes after the gathered one, and of that one
@@ -218,12 +233,10 @@ void tt_plan_shape(TtPlanner *planner, const TtOp *op) {
         break;
     case TT_OP_GATHER: tt_plan_op_step(planner, op, run_gather); break;
     case TT_OP_INSERT:
-        tt_plan_op_step(planner, op, run_insert)->detail =
-            plan_slicing(planner, result, source, true);
+        plan_slice(planner, op, run_insert, plan_slicing(planner, result, source, true));
         break;
     case TT_OP_EXTRACT:
-        tt_plan_op_step(planner, op, run_extract)->detail =
-            plan_slicing(planner, source, result, false);
+        plan_slice(planner, op, run_extract, plan_slicing(planner, source, result, false));
         break;
     default: tt_plan_op_step(planner, op, run_repack)->spread = poison_repack; break;
     }
