@@ -116,6 +116,22 @@ def test_bad(): double[(1,)](x, out[:50], 100, B=128)
     assert "out-of-bounds" in output
 
 
+def test_memory_from_empty_is_unwritten_until_something_writes_it(program):
+    text = """
+def reads_unwritten(tensor):
+    try:
+        double[(1,)](tensor, out, len(tensor), B=128)
+    except tiletest.FindingError as error:
+        return error.finding.kind == "uninitialised"
+    return False
+
+half, filled = enceladus.empty(100), enceladus.empty_like(x).copy_(x)
+double[(1,)](x, half, 50, B=128)
+print(*map(reads_unwritten, [half, half[:50], half[49:], filled, enceladus.zeros(9)]))
+"""
+    assert program(text, "--strict").stdout == "True False True False False\n"
+
+
 TUNED = """
 @enceladus.autotune([enceladus.Config({"B": b}) for b in BLOCKS], key=[])
 @enceladus.jit
@@ -130,6 +146,13 @@ def test_every_candidate_runs_even_after_a_choice_was_saved(program):
     program(good + "assert out.tolist() == [1] * 32 + [0] * 68")
     output = program(good.replace("(1,)](out)", "(1,)](out[:40])"), status=1).output
     assert "out-of-bounds" in output
+    assert "'B': 64" in output
+
+
+def test_candidates_can_be_compared(program):
+    text = "BLOCKS = 32, {}\n" + TUNED.replace("{", "{{").replace("}", "}}") + "add_one[(1,)](out)"
+    program(text.format(32), "--compare-candidates")
+    assert "'B': 64" in program(text.format(64), "--compare-candidates", status=1).output
 
 
 def test_each_candidate_is_matched_and_no_choice_is_kept(python):
@@ -138,7 +161,7 @@ def reference(out): out[:32] += 1
 try:
     tiletest.assert_matches(add_one, (1,), (out,), reference)
 except tiletest.DivergenceError as error:
-    print(bool(error))
+    print("'B': 64" in str(error))
 tiletest.interpret(add_one, (1,), (out,))
 print(add_one.best, out.sum())
 """

@@ -14,11 +14,13 @@ from enceladus.compiler.errors import Loc
 from enceladus.runtime import autotuner, compile, interop
 from enceladus.runtime.launcher import CompiledKernel
 
-from tiletest._enceladus import markers
+from tiletest._enceladus import markers, unwritten
 from tiletest._enceladus.kernel import Kernel, host_array
 from tiletest._frontend import Runner
+from tiletest._launcher import Launcher
 from tiletest._report import Error, FindingError, InputError, Report
 from tiletest._routing import Routing, setting
+from tiletest._tuning import Search
 
 _NOMINAL_MILLISECONDS = 1.0
 
@@ -48,7 +50,9 @@ def _submit(runner: Runner, real: Any, grid: tuple[int, ...], values: Sequence[A
     if 0 in grid or _is_timing.get():
         return
     try:
-        runner.submit(functools.partial(kernel.compile, real, tuple(grid), values))
+        runner.submit(
+            functools.partial(kernel.compile, real, tuple(grid), values, isinstance(runner, Search))
+        )
     except FindingError as error:
         if error.report is None or error.finding.kind != "assert":
             raise
@@ -108,20 +112,34 @@ def _hook_launches() -> None:
     testing.do_bench = run_once
 
 
+def _hook_allocator(name: str) -> None:
+    allocate = getattr(enceladus, name)
+
+    @functools.wraps(allocate)
+    def allocate_unwritten(*args: Any, **keywords: Any) -> Any:
+        array, launcher = allocate(*args, **keywords), _routing.runner and _routing.runner.target
+        if isinstance(launcher, Launcher) and launcher.session.looks_for("uninitialised"):
+            unwritten.start(array)
+        return array
+
+    setattr(enceladus, name, allocate_unwritten)
+
+
 def _try_candidates(runner: Runner, tuner: Any, launch: Any, named: dict[str, Any]) -> None:
     """Runs each on the program's own arrays, and puts back what they held."""
     __tracebackhide__ = True
     arrays = {name: host_array(x) for name, x in named.items() if interop.is_array_like(x)}
     saved = [(array, array.copy()) for array in arrays.values() if array.flags.writeable]
+    search = Search(runner)
     for config in tuner._candidates(named):
         try:
-            with launching_on(runner):
+            with search.candidate(config), launching_on(search):
                 for name in arrays.keys() & tuner.reset_to_zero:
                     arrays[name][...] = 0
                 if config.pre_hook:
                     config.pre_hook(named)
                 launch(**config.kwargs, **config.launch_options())
-        except Error:
+        except (Error, Warning):
             raise
         except Exception:  # the autotuner meets it again, and skips the candidate
             continue
@@ -165,4 +183,6 @@ def install() -> None:
     _hook_compiler()
     _hook_launches()
     _hook_autotuner()
+    for name in "empty", "empty_like", "new_empty":
+        _hook_allocator(name)
     markers.install(lambda: _routing.runner is not None)

@@ -1,0 +1,51 @@
+"""Memory from `enceladus.empty` is unwritten until a launch or the host writes it."""
+
+import ctypes
+import weakref
+from types import SimpleNamespace
+from typing import Any
+
+import numpy
+from enceladus import Tensor
+
+from tiletest import _unwritten
+
+_storages: dict[int, "_Storage"] = {}  # by the id of a buffer, which may take no attributes
+
+
+class _Storage:
+    """A tensor's buffer, with as much of torch's interface as marks need."""
+
+    device = SimpleNamespace(type="cpu")
+
+    def __init__(self, buffer: Any) -> None:
+        self._buffer = buffer
+
+    def data_ptr(self) -> int:
+        return int(self._buffer.ptr)
+
+    def nbytes(self) -> int:
+        return int(self._buffer.nbytes)
+
+    def resizable(self) -> bool:
+        return False
+
+
+def start(array: Any) -> None:
+    if isinstance(array, Tensor) and array.numel:
+        key = id(array.buffer)
+        _storages[key] = _Storage(array.buffer)
+        _unwritten.start(_storages[key])
+        weakref.finalize(array, _storages.pop, key)
+
+
+def storage_of(array: Any) -> _Storage | None:
+    """None unless some of it is unwritten. If the host has written any, it is taken to have all."""
+    storage = _storages.get(id(array.buffer)) if isinstance(array, Tensor) else None
+    if not storage or not (marks := _unwritten.marks_of(storage)):
+        return None
+    data = numpy.asarray((ctypes.c_uint8 * marks.size).from_address(storage.data_ptr()))
+    if ((data != marks.fill) & (numpy.frombuffer(marks.bytes, numpy.uint8, marks.size) == 0)).any():
+        _unwritten.forget(storage)
+        return None
+    return storage
