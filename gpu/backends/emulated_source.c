@@ -11,7 +11,7 @@
 // ---- In the caller's process ----
 
 // The machine relies on frame pointers, and on calls that stay in the order of the text. gcc's -Og
-// keeps to that, and none of clang's levels does.
+// can keep to that, and none of clang's levels does.
 static void set_flags(TtDeviceRun *run) {
     tt_run_flag(run, "-std=gnu++17 -w -pipe -shared -fPIC -fvisibility=hidden -g1 -gdwarf-4 "
                      "-ffp-contract=off -fno-strict-aliasing -fwrapv -fsigned-char -fno-exceptions "
@@ -27,7 +27,9 @@ static void set_flags(TtDeviceRun *run) {
                     "-nostdlib -Wfatal-errors -Wno-narrowing "
                     "--param=tsan-instrument-func-entry-exit=0 "
                     "--param=tsan-distinguish-volatile=1%s",
-                    tt_emulation_looks_long(run->launch) ? " -Og" : "");
+                    tt_emulation_looks_long(run->launch)
+                        ? " -Og -fno-reorder-blocks -fno-thread-jumps"
+                        : "");
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2")) // each such processor converts halves too
         tt_run_flag(run, "-mf16c");

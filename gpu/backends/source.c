@@ -74,7 +74,8 @@ void tt_source_pack(TtDeviceRun *run, const TtReadSource *read, const char *kern
         layout->length -= strlen(launch->entry->name);
     tt_text_append(layout, kernel, strlen(kernel) + 1);
     tt_text_append(layout, &header, sizeof header);
-    for (const TtBuffer *b = launch->buffers; b < launch->buffers + launch->buffer_count; b++) {
+    for (size_t i = 0; i < launch->buffer_count; i++) {
+        const TtBuffer *b = &launch->buffers[i];
         TtSourceBuffer buffer = {.start = guard_bytes(run) + b->skew, .bytes = b->bytes};
         snprintf(buffer.name, sizeof buffer.name, "%s", b->name);
         tt_text_append(layout, &buffer, sizeof buffer);

@@ -57,7 +57,7 @@ static bool has_word(const TtCxxTokens *tokens, size_t first, size_t end, const 
     return first < end;
 }
 
-static TtCxxDeclaration read_declaration(const TtCxxTokens *tokens, size_t at, size_t end) {
+TtCxxDeclaration tt_cxx_read_declaration(const TtCxxTokens *tokens, size_t at, size_t end) {
     Reading r = {.declaration.first = at};
     TtCxxDeclaration *d = &r.declaration;
     for (bool ended = false; at < end && !ended;) {
@@ -130,7 +130,7 @@ static bool read_scope(TtSourceOutline *o, size_t at, size_t end, const char *sc
         if (!TT_RESERVE(o->declarations, o->capacity, o->count + 1))
             return tt_fail_memory(error);
         TtCxxDeclaration *d = &o->declarations[o->count++];
-        *d = read_declaration(&o->tokens, at, end);
+        *d = tt_cxx_read_declaration(&o->tokens, at, end);
         d->scope = scope;
         at = d->end;
     }
@@ -176,6 +176,11 @@ static bool same_but_for_spaces(const char *a, const char *b) {
     }
 }
 
+static bool hint_at_template(const TtSourceOutline *o, const TtCxxDeclaration *d, TtError *error) {
+    return tt_error_hint(error, "give a template its arguments: --kernel '%.*s<...>'",
+                         TT_CXX_TEXT(&o->tokens.items[d->name]));
+}
+
 static bool fail_to_choose(const TtSourceOutline *o, const TtKernelSource *source,
                            const TtText *names, TtError *error) {
     const char *path = source->path, *wanted = source->kernel;
@@ -188,9 +193,15 @@ static bool fail_to_choose(const TtSourceOutline *o, const TtKernelSource *sourc
         return tt_error_hint(error, "choose one with --kernel: %s", tt_text_string(names));
     for (const TtCxxDeclaration *d = o->declarations; d < o->declarations + o->count; d++)
         if (d->is_kernel && d->generic && d->name)
-            return tt_error_hint(error, "give a template its arguments: --kernel '%.*s<...>'",
-                                 TT_CXX_TEXT(&o->tokens.items[d->name]));
+            return hint_at_template(o, d, error);
     return false;
+}
+
+static bool has_arguments(const TtSourceOutline *o, TtError *error) {
+    if (!o->kernel->generic || o->arguments)
+        return true;
+    tt_fail(error, TT_BAD_INPUT, "`%s` leaves its template arguments to be deduced", o->name.data);
+    return hint_at_template(o, o->kernel, error);
 }
 
 static bool choose_kernel(TtSourceOutline *o, const TtKernelSource *source, const char *entry,
@@ -262,9 +273,12 @@ static bool mark_used(TtSourceOutline *o, TtError *error) {
 
 bool tt_outline_source(const char *text, const TtKernelSource *source, const char *entry,
                        TtSourceOutline *outline, TtError *error) {
+    if (!TT_RESERVE(outline->declarations, outline->capacity, 1))
+        return tt_fail_memory(error);
     return tt_cxx_split(text, &outline->tokens, error) &&
            read_scope(outline, 1, outline->tokens.count - 1, "", 0, error) &&
-           choose_kernel(outline, source, entry, error) && mark_used(outline, error);
+           choose_kernel(outline, source, entry, error) && has_arguments(outline, error) &&
+           mark_used(outline, error);
 }
 
 void tt_source_outline_free(TtSourceOutline *outline) {

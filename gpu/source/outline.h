@@ -19,6 +19,9 @@ typedef struct {
     bool is_used; // the kernel needs it, as far as names tell
 } TtCxxDeclaration;
 
+// Reads the one that starts at the token `at`. It gets no scope.
+TtCxxDeclaration tt_cxx_read_declaration(const TtCxxTokens *tokens, size_t at, size_t end);
+
 typedef struct {
     TtCxxTokens tokens;
     TtCxxDeclaration *declarations;

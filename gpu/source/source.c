@@ -22,6 +22,10 @@ bool tt_source_check(const TtKernelSource *source, TtError *error) {
         return tt_fail(error, TT_BAD_INPUT, "a source's name must end in .metal or .cu: %s",
                        source->path);
     const uint32_t *threads = source->threads;
+    if (!threads[0] && !threads[1] && !threads[2]) {
+        tt_fail(error, TT_BAD_INPUT, "--source needs --threads");
+        return tt_error_hint(error, "say how many threads a block has, as in --threads 128");
+    }
     double count = (double)threads[0] * threads[1] * threads[2];
     if (count < 1 || count > TT_MAX_BLOCK_THREADS)
         return tt_fail(error, TT_BAD_INPUT,

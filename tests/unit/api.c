@@ -218,6 +218,31 @@ START_TEST(diffs_on_an_emulation) {
 }
 END_TEST
 
+static const char scale_by_hand[] =
+    "__global__ void right(float *x, float *out, float by) { out[blockIdx.x] = x[blockIdx.x] * by; "
+    "}\n"
+    "__global__ void wrong(float *x, float *out, float by) { out[blockIdx.x] = x[0] * by; }\n"
+    "__global__ void misfit(float *x, float *out, int by) {}\n";
+
+START_TEST(judges_a_hand_written_kernel) {
+    TiletestSession *diffing =
+        tiletest_session_new((const char *[]){"--backend", "cuda-emu", "--no-cache"}, 3, NULL);
+    TiletestLaunch *launch = scale(4, out);
+    tiletest_launch_set_source(launch, "scale.cu", scale_by_hand, "right", 1, 1, 1);
+    TiletestReport *report = tiletest_launch_run(launch, diffing);
+    expect_field(report, TILETEST_VERDICTS, "verdict", "identical");
+    expect(report, TILETEST_PASSED, "");
+    tiletest_launch_set_source(launch, "scale.cu", scale_by_hand, "wrong", 1, 1, 1);
+    expect(tiletest_launch_run(launch, diffing), TILETEST_FAILED, "");
+    tiletest_launch_set_source(launch, "scale.cu", scale_by_hand, "misfit", 1, 1, 1);
+    expect(tiletest_launch_run(launch, diffing), TILETEST_BAD_INPUT, "scale.cu:3: error: `int by`");
+    tiletest_launch_set_source(launch, "scale.cu", scale_by_hand, "right", 0, 1, 1);
+    expect(tiletest_launch_run(launch, diffing), TILETEST_BAD_INPUT, "from 1 to 1024 threads");
+    tiletest_launch_free(launch);
+    tiletest_session_free(diffing);
+}
+END_TEST
+
 START_TEST(refuses_wrong_arguments) {
     expect_mistake(tiletest_launch_new(module, "scale", 1, 1, 1, NULL), "parameter 0 of @scale");
     expect_mistake(scale(1, x + 3), "overlap");
@@ -352,6 +377,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, reports_a_finding);
     tcase_add_test(tests, judges_given_results);
     tcase_add_test(tests, diffs_on_an_emulation);
+    tcase_add_test(tests, judges_a_hand_written_kernel);
     tcase_add_test(tests, refuses_wrong_arguments);
     tcase_add_test(tests, says_why_there_is_no_handle);
     tcase_add_test(tests, tells_a_sessions_options);

@@ -9,6 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gpu/emulate/source/translate.h"
+#include "gpu/source/bind.h"
+#include "gpu/source/expand.h"
+#include "gpu/source/nvrtc.h"
 #include "harness/case/write.h"
 #include "harness/hunt/generate/generate.h"
 #include "harness/tiletest.h"
@@ -259,6 +263,30 @@ static void propose(const char *const *words) {
     tt_module_free(module);
 }
 
+// The words are a file's name and its text, for the entry of other.mlir.
+static void translate(const char *const *words) {
+    TtError error;
+    TtKernelSource source = {words[0], words[1], .threads = {1, 1, 1}};
+    TtExpansion expansion = {0};
+    TtSourceOutline outline = {0};
+    TtSourceBinding binding;
+    TtText text = {0}, for_nvrtc = {0};
+    TtModule *module = tt_module_load_file("other.mlir", &error);
+    if (module && tt_source_expand(&source, &expansion, &error) &&
+        tt_outline_source(expansion.own.data, &source, "", &outline, &error) &&
+        tt_source_bind(&source, &outline, module->entries, &binding, &error) &&
+        tt_source_for_nvrtc(expansion.whole.data, &outline, &for_nvrtc, &error) &&
+        tt_translate_source(&outline, tt_source_dialect(&source), &text, &error))
+        say_string(strstr(text.data, "#line 1 \"k."));
+    else
+        say_error(&error);
+    tt_text_free(&text);
+    tt_text_free(&for_nvrtc);
+    tt_source_outline_free(&outline);
+    tt_expansion_free(&expansion);
+    tt_module_free(module);
+}
+
 static void generate(const char *const *words) {
     TtError error;
     TtTestProgram made, copy = {0};
@@ -341,6 +369,10 @@ static const struct {
     {lend_launch, {ATOMIC, "0 2 1.5 -4"}, "diverged"},
     {save_and_run, {EXP}, "out"},
     {propose, {"other.mlir"}, "//! arg out"},
+    {translate,
+     {"k.metal", "namespace a { kernel void k(device float2 *x, device float *out) {\n"
+                 "threadgroup float kept; x->yx = int(kept) + (int)*out + 1.0h; } }"},
+     "tt_write"},
     {generate, {"43"}, "reduce"},
     {convert, {ORNATE}, "callsite"},
     {lower, {ENCELADUS}, "atomic_cas_tko"},

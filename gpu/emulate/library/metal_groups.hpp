@@ -29,6 +29,7 @@ struct simd_vote {
     bool all() const { return bits == ~0u; }
     bool any() const { return bits != 0; }
 };
+constexpr uint get_simdgroup_size(ushort = 0) { return TT_EMU_LANES; }
 template <class T> simd_vote simd_ballot(T vote) { return {tt_emu::ballot(0, vote)}; }
 inline simd_vote simd_active_threads_mask() { return {tt_emu::meet(0)}; }
 

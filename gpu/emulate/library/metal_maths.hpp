@@ -1,5 +1,7 @@
 // Metal's functions of numbers. They use the host's libm in double, which the interpreter does not,
 // and `fast::` is as exact as `precise::`.
+#define METAL_FUNC inline
+#define METAL_INTERNAL inline
 #define MAXFLOAT FLT_MAX
 #define HALF_MAX half(65504)
 #define MAXHALF HALF_MAX
@@ -42,7 +44,9 @@ constexpr bool are_half = same<A, half> && ((same<Rest, half> || rank<Rest> == I
         for (int i = 0; i < N; i++)                                                                \
             result[i] = name(tt_emu::lane_of(a, i)...);                                            \
         return result;                                                                             \
-    }
+    }                                                                                              \
+    namespace fast { using metal::name; }                                                          \
+    namespace precise { using metal::name; }
 #define TT_X (float x)
 #define TT_XY (float x, float y)
 #define TT_XYZ (float x, float y, float z)
@@ -64,7 +68,6 @@ constexpr bool are_half = same<A, half> && ((same<Rest, half> || rank<Rest> == I
 #define TT_WIDE __int128
 
 namespace metal {
-inline namespace tt_functions {
 
 TT_LIBM(acos)
 TT_LIBM(acosh)
@@ -195,9 +198,7 @@ template <class V> bool any(const V &v) {
 }
 template <class V> bool all(const V &v) { return !any(!v); }
 
-} // namespace tt_functions
-
-namespace precise { using namespace tt_functions; }
-namespace fast { using namespace tt_functions; }
+namespace precise { using namespace metal; }
+namespace fast { using namespace metal; }
 
 } // namespace metal

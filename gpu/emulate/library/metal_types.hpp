@@ -84,6 +84,9 @@ struct alignas(sizeof(T) * (packed ? 1 : N == 3 ? 4 : N)) vec : tt_emu::Lanes<T,
     template <class A, class B, class... C,
               tt_emu::If<(tt_emu::lanes_in<A> + ... + tt_emu::lanes_in<C>) + tt_emu::lanes_in<B> == N> = 0>
     constexpr vec(const A &a, const B &b, const C &...c) : Lanes(1, a, b, c...) {}
+    // Braces may leave lanes out, which are then zero.
+    template <class... A, tt_emu::If<(sizeof...(A) > 1 && sizeof...(A) < N && (tt_emu::rank<A> && ...))> = 0, class = void>
+    constexpr vec(const A &...a) : Lanes(1, a..., 0, 0) {}
 
     vec &operator=(const vec &v) { return tt_emu::assign(this, &v), *this; }
     T &operator[](int i) { return (&this->x)[i]; }
@@ -121,6 +124,8 @@ struct alignas(sizeof(T) * (packed ? 1 : N == 3 ? 4 : N)) vec : tt_emu::Lanes<T,
     vec &operator--() { return *this -= 1; }
 };
 template <class T, int N> using packed_vec = vec<T, N, true>;
+template <class T> using uniform = T;
+template <class T> constexpr T make_uniform(const T &x) { return x; }
 
 // A packed vector and a plain one convert to each other, so each operator would match twice.
 #define TT_MIXED(op)                                                                               \
@@ -195,12 +200,14 @@ TT_MATRICES(half, 2) TT_MATRICES(half, 3) TT_MATRICES(half, 4)
 } // namespace metal
 
 using metal::vec;
-#define TT_VECTOR(T, N) typedef vec<T, N> T##N; typedef vec<T, N, true> packed_##T##N;
+#define TT_NAME(name, ...) typedef __VA_ARGS__ name; namespace metal { using ::name; }
+#define TT_VECTOR(T, N) TT_NAME(T##N, vec<T, N>) TT_NAME(packed_##T##N, vec<T, N, true>)
 #define TT_VECTORS(T) TT_VECTOR(T, 2) TT_VECTOR(T, 3) TT_VECTOR(T, 4)
 TT_VECTORS(bool) TT_VECTORS(char) TT_VECTORS(uchar) TT_VECTORS(short) TT_VECTORS(ushort)
 TT_VECTORS(int) TT_VECTORS(uint) TT_VECTORS(long) TT_VECTORS(ulong) TT_VECTORS(half)
 TT_VECTORS(bfloat) TT_VECTORS(float)
-#define as_type tt_emu::cast_bits
+template <class To, class From> To as_type(const From &from) { return tt_emu::cast_bits<To>(from); }
+namespace metal { using ::as_type, ::half, ::bfloat, ::uchar, ::ushort, ::uint, ::ulong, ::size_t; }
 
 namespace tt_emu {
 

@@ -74,7 +74,7 @@ template <class I> TT_RAW constexpr I saturate(double x) {
 // As the language's own conversion does it, which C++ leaves undefined out of range.
 template <class I> TT_RAW constexpr I to_integer(double x) {
 #ifdef TT_METAL
-    if (sizeof(I) < 8)
+    if (sizeof(I) < 8 || !is_signed_type<I>)
         return saturate<I>(x);
     double size = x < 0 ? -x : x;
     ulong low = size < 0x1p64 ? ulong(size) : size < 0x1p128 ? ulong((unsigned __int128)size) : 0;
@@ -143,10 +143,13 @@ template <int fraction_bits> TT_RAW constexpr float widen_bits(uint bits) {
 }
 
 template <int fraction_bits> struct Narrow {
-#ifdef TT_METAL // which rounds a float to bfloat only if it is asked to
+    // The implicit conversions. In Metal none may go both ways, or `c ? x : 0` would not compile.
+#ifdef TT_METAL
     template <class T> static constexpr bool takes = rank<T> == INTEGER || fraction_bits == 10;
+    template <class T> static constexpr bool gives = same<T, float>;
 #else
     template <class T> static constexpr bool takes = rank<T> != NARROW;
+    template <class T> static constexpr bool gives = true;
 #endif
     ushort bits;
 
@@ -157,10 +160,10 @@ template <int fraction_bits> struct Narrow {
     template <class T, If<rank<T> && !takes<T>> = 0>
     TT_RAW constexpr explicit Narrow(T x) : bits(narrow_bits<fraction_bits>(to_odd(x))) {}
 
-    template <class T, If<same<T, float>> = 0> constexpr operator T() const {
-        return widen_bits<fraction_bits>(bits);
+    template <class T, If<rank<T> && !__is_class(T) && gives<T>> = 0> constexpr operator T() const {
+        return T(operand_for<T>(widen_bits<fraction_bits>(bits)));
     }
-    template <class T, If<rank<T> && !same<T, float> && !__is_class(T)> = 0>
+    template <class T, If<rank<T> && !__is_class(T) && !gives<T>> = 0>
     constexpr explicit operator T() const {
         return T(operand_for<T>(widen_bits<fraction_bits>(bits)));
     }
@@ -230,7 +233,24 @@ TT_REMOVE(remove_reference, T &) TT_REMOVE(remove_pointer, T *)
 template <class T> struct remove_cv : remove_const<remove_volatile_t<T>> {};
 template <class T> using remove_cv_t = typename remove_cv<T>::type;
 
-template <class T, bool = rank<T> == INTEGER> struct Limits {
+template <class T> struct decay : remove_cv<remove_reference_t<T>> {};
+template <class T> using decay_t = typename decay<T>::type;
+
+template <class T> T &&declval();
+template <class T> void tt_take(T);
+template <class From, class To, class = void> constexpr bool is_convertible_v = false;
+template <class From, class To>
+constexpr bool is_convertible_v<From, To, decltype(tt_take<To>(declval<From>()))> = true;
+template <class From, class To> struct is_convertible : bool_constant<is_convertible_v<From, To>> {};
+template <class... B> struct conjunction : bool_constant<(B::value && ...)> {};
+template <class... B> struct disjunction : bool_constant<(B::value || ...)> {};
+
+template <class T> struct make_unsigned {
+    typedef Either<(sizeof(T) < 4), Either<sizeof(T) == 1, uchar, ushort>, Either<sizeof(T) == 4, uint, ulong>> type;
+};
+template <class T> using make_unsigned_t = typename make_unsigned<T>::type;
+
+template <class T, bool = rank<T> == INTEGER> struct TtLimits {
     static constexpr bool has_infinity = false, has_quiet_NaN = false;
     static constexpr int digits = 8 * sizeof(T) - is_signed_type<T>;
     static constexpr T min() { return lowest_of<T>; }
@@ -238,7 +258,7 @@ template <class T, bool = rank<T> == INTEGER> struct Limits {
     static constexpr T max() { return highest<T>; }
     static constexpr T infinity() { return 0; }
 };
-template <class T> struct Limits<T, false> {
+template <class T> struct TtLimits<T, false> {
     static constexpr T of(double half, double brain, double single, double wide) {
         return T(same<T, Half> ? half : same<T, Brain> ? brain : same<T, float> ? single : wide);
     }
@@ -251,7 +271,7 @@ template <class T> struct Limits<T, false> {
     static constexpr T infinity() { return T(INFINITY); }
     static constexpr T quiet_NaN() { return T(NAN); }
 };
-template <class T> struct numeric_limits : Limits<T> {};
+template <class T> struct numeric_limits : TtLimits<T> {};
 
 template <class T, size_t count> struct array {
     T items[count];

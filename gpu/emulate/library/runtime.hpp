@@ -143,6 +143,11 @@ TT_RAW inline uint meet(uint mask) {
     return tt_emulated.meet(&tt_emulated, &part, TT_FRAME);
 }
 
+// Ends each round of a loop in which lanes may part ways.
+TT_RAW inline void rejoin() {
+    meet(0);
+}
+
 template <class T> TT_RAW T shuffle(uint mask, T value, uint from) {
     T result;
     TtEmuLane part = {tt_emulated.shuffle, mask, from, sizeof value, &value, &result};

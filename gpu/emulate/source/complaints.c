@@ -109,16 +109,15 @@ static bool misses_feature(const char *message, TtDialect dialect, char name[sta
     return says(message, in_library) || (says(message, unknown) && is_vendors(name, dialect));
 }
 
-// Some names, such as a namespace's, give errors that do not quote them.
-static bool line_has_feature(const TtSourceOutline *outline, const TtError *error,
-                             char name[static 128]) {
+// The first of the words on the error's line, or NULL.
+static const TtCxxToken *find_on_line(const TtSourceOutline *outline, const TtError *error,
+                                      const char *words) {
     const TtCxxToken *token = outline->tokens.items, *end = token + outline->tokens.count;
     for (; token < end; token++)
         if (token->line == error->position.line && strcmp(token->file, error->path) == 0 &&
-            tt_cxx_is(token,
-                      "nvcuda wmma cooperative_groups cub thrust cute cutlass mpp raytracing"))
-            return snprintf(name, 128, "%.*s", TT_CXX_TEXT(token)) > 0;
-    return false;
+            tt_cxx_is(token, words))
+            return token;
+    return NULL;
 }
 
 bool tt_explain_compile_error(const TtSourceOutline *outline, TtDialect dialect, const char *log,
@@ -126,18 +125,25 @@ bool tt_explain_compile_error(const TtSourceOutline *outline, TtDialect dialect,
     LogLine line = first_error(log);
     if (!line.text)
         return false;
+    static const char *const overloads[] = {"redefinition of", "cannot be overloaded",
+                                            "cannot be redeclared", NULL};
     char path[sizeof error->path], name[128];
     snprintf(path, sizeof path, "%.*s", (int)line.file_length, line.file ? line.file : "");
     const TtSource file = {.path = path};
     tt_fail(error, TT_FAILED, "%.*s", (int)line.length, line.text);
     tt_error_locate(error, &file, (TtPosition){line.line, 0});
+    // An error about a namespace may not quote it.
+    const TtCxxToken *library = find_on_line(
+        outline, error, "nvcuda wmma cooperative_groups cub thrust cute cutlass mpp raytracing");
     if (strstr(error->message, "poisoned"))
         tt_fail(error, TT_FAILED, "Metal has no `double` and no `goto`");
-    else if (line_has_feature(outline, error, name) ||
-             misses_feature(error->message, dialect, name))
+    else if (library)
+        tt_fail(error, TT_UNSUPPORTED, "the emulation does not support `%.*s`",
+                TT_CXX_TEXT(library));
+    else if (misses_feature(error->message, dialect, name))
         tt_fail(error, TT_UNSUPPORTED, "the emulation does not support `%s`", name);
-    else if (dialect == TT_DIALECT_METAL && strstr(error->message, "redefinition of") &&
-             strchr(error->message, '*'))
+    else if (dialect == TT_DIALECT_METAL && says(error->message, overloads) &&
+             find_on_line(outline, error, "device constant threadgroup thread"))
         tt_fail(error, TT_UNSUPPORTED,
                 "the emulation does not support overloads that differ only in an address space");
     tt_error_locate(error, &file, (TtPosition){line.line, 0});

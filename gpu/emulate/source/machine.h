@@ -120,7 +120,9 @@ struct TtMachine {
         size_t bytes;
         char before[16];
         TtClue clue;
-    } update; // a write that may turn out to undo another thread's
+        bool follows_read;
+        unsigned checks; // of other accesses since
+    } update;            // a write that may turn out to undo another thread's
 
     TtClue clues[TT_CLUE_COUNT];
     TtCallChain sites[TT_CALL_SITES];

@@ -191,13 +191,19 @@ static bool is_ordered(const TtMachine *m, TtWriteStamp stamp) {
             stamp.time < m->warp_times[thread / TT_EMU_LANES]);
 }
 
-// Threads here take turns, so no order shows two of them reading the same old value.
+static bool has_changed(const TtMachine *m) {
+    return memcmp(m->update.address, m->update.before, m->update.bytes) != 0;
+}
+
+// A write that changes nothing is harmless. One that follows a read is a fault at once: threads
+// here take turns, so no order would show two of them reading the same old value.
 void tt_machine_settle(TtMachine *machine) {
     const TtClue *clue = &machine->update.clue;
-    bool changed =
-        memcmp(machine->update.address, machine->update.before, machine->update.bytes) != 0;
+    bool changed = has_changed(machine);
     machine->update.address = NULL;
-    if (!changed)
+    if (changed)
+        tt_machine_note(machine, TT_CLUE_WRITE_RACE, clue);
+    if (!changed || !machine->update.follows_read)
         return;
     machine->fault_sites[1] = clue->writer_site;
     tt_machine_fault(
@@ -210,17 +216,19 @@ void tt_machine_settle(TtMachine *machine) {
 
 static void note_race(TtMachine *m, const TtWatchedRegion *region, TtWriteStamp stamp,
                       const void *at, size_t bytes, unsigned how, void *frame) {
-    bool only_writes = (how & (TT_EMU_WRITE | TT_EMU_ATOMIC)) == TT_EMU_WRITE;
-    note_at(m, only_writes ? TT_CLUE_WRITE_RACE : TT_CLUE_READ_RACE, region, stamp, frame);
-    if (!only_writes) {
+    if ((how & (TT_EMU_WRITE | TT_EMU_ATOMIC)) != TT_EMU_WRITE) {
+        note_at(m, TT_CLUE_READ_RACE, region, stamp, frame);
         m->current->raced = at;
-    } else if (m->current->raced == at && stamp.time >= m->atomic_time &&
-               bytes <= sizeof m->update.before) {
-        m->update.clue = clue_at(m, region, stamp, frame);
-        m->update.address = at;
-        m->update.bytes = bytes;
-        memcpy(m->update.before, at, bytes);
+        return;
     }
+    m->update.follows_read = m->current->raced == at && stamp.time >= m->atomic_time;
+    if (!m->update.follows_read && m->clues[TT_CLUE_WRITE_RACE].runs & m->run)
+        return;
+    m->update.clue = clue_at(m, region, stamp, frame);
+    m->update.address = at;
+    m->update.checks = 0;
+    m->update.bytes = bytes < sizeof m->update.before ? bytes : sizeof m->update.before;
+    memcpy(m->update.before, at, m->update.bytes);
 }
 
 static void track(TtMachine *m, TtWatchedRegion *region, const void *at, size_t bytes, unsigned how,
@@ -312,7 +320,8 @@ static void reject(TtMachine *m, const TtWatchedRegion *region, const void *at, 
 void tt_machine_access(TtEmuHost *host, const void *at, unsigned long bytes, unsigned how,
                        void *frame) {
     TtMachine *m = host->machine;
-    if (m->update.address)
+    // A copy of a struct has its write checked first, then its read, and only then happens.
+    if (m->update.address && (how & TT_EMU_WRITE || m->update.checks++ > 0 || has_changed(m)))
         tt_machine_settle(m);
     TtWatchedRegion *region = region_at(m, (uintptr_t)at);
     if (bytes == 0)

@@ -135,7 +135,8 @@ static void write_ordering(TtText *out, const TtMachine *m) {
     bool races = clues[TT_CLUE_READ_RACE].runs || clues[TT_CLUE_WRITE_RACE].runs;
     m->report->is_race = races && !m->used_atomics;
     tt_text_printf(out, "the results differ when %s run in another order",
-                   metal ? "SIMD groups and their threads" : "warps and their threads");
+                   metal ? "threadgroups, SIMD groups and lanes" : "blocks, warps and lanes");
+    tt_text_puts(out, m->used_atomics ? ", as they may with atomics" : "");
     if (clues[TT_CLUE_READ_RACE].runs)
         write_race(out, m, &clues[TT_CLUE_READ_RACE], "reads");
     else if (races)

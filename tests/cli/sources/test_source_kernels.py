@@ -61,7 +61,9 @@ def test_each_missing_barrier_shows(judge, edited, name, barrier):
 @pytest.mark.parametrize("barrier", ["cleared", "counted"])
 def test_a_missing_barrier_between_atomics_shows(judge, edited, barrier):
     output = judge(edited("histogram.metal", f".*// {barrier}", ""), status=1)
-    assert "the results differ when SIMD groups and their threads run in another order" in output
+    assert (
+        "the results differ when threadgroups, SIMD groups and lanes run in another order" in output
+    )
 
 
 @pytest.mark.parametrize("name", ["row_sum.cu", "row_sum.metal"])
