@@ -60,11 +60,11 @@ typedef struct {
     char hint[200]; // may be empty
 } TtFinding;
 
-// Gives a fault another severity than its kind's. It may use the finding's kind and ops alone, and
-// may be called from any thread.
+// May change a fault's severity, which is at first its kind's. It can use the finding's kind and
+// ops alone, may be called from any thread, and returns false if memory runs out.
 typedef struct {
-    TtSeverity (*severity)(const void *context, const TtLaunch *launch, const TtFinding *finding,
-                           TtSeverity usual);
+    bool (*weigh)(const void *context, const TtLaunch *launch, const TtFinding *finding,
+                  TtSeverity *severity);
     const void *context;
 } TtGate;
 
@@ -171,7 +171,8 @@ typedef struct {
     const TtObserver *observer;
     TtRunOptionNames names;
     TtGate gate;
-    // NULL, or by op id: whether the bad lanes that arise there count as good ones.
+    // NULL, or by op id: the bad lanes that arise there are not reported, and yield to other
+    // causes.
     const bool *muted;
     bool covers;                   // the result is to have `coverage`
     struct TtEnclosing *enclosing; // or NULL; see enclose/enclose.h
@@ -187,7 +188,7 @@ typedef struct {
     TtFinding *findings; // in order of first occurrence, but see `stopped`
     size_t finding_count;
     bool stopped;           // the last finding is an error, and the buffers are as it left them
-    bool *excused;          // NULL, or by op id: bad lanes from there were known or ignored
+    bool *excused;          // NULL, or by op id: it went past bad lanes that arose there
     bool is_undefined;      // it went past a fault at which a GPU may crash
     TtOpCoverage *coverage; // by op id, or NULL; one allocation
     TtPrintLog prints;

@@ -18,8 +18,8 @@ static TiletestReport *report_error(const TiletestSession *session, const TtErro
 static void add_finding(TiletestSession *session, TtResult *result, const TtIdentity *identity,
                         const char *message, const char *hint) {
     const TtOptions *options = &session->options;
-    TtSeverity severity =
-        tt_severity(options, identity, tt_finding_severity(identity->kind, options->strict));
+    TtSeverity severity = tt_finding_severity(identity->kind, options->strict);
+    result->out_of_memory |= !tt_weigh_finding(options, identity, &severity);
     if (severity == TT_SEVERITY_IGNORED || !tt_looks_for(options, identity->kind))
         return;
     result->findings = TT_RESULT_NEW(result, TtFindingResult, 1);

@@ -8,6 +8,7 @@
 #include "harness/case/signature.h"
 #include "harness/case/write.h"
 #include "harness/debug/markers.h"
+#include "harness/gate/severity.h"
 #include "harness/report/records.h"
 #include "harness/run/run.h"
 #include "ir/base/clock.h"
@@ -79,6 +80,7 @@ typedef struct {
 struct TiletestLaunch {
     TtLaunch launch;
     const char *module_file; // or NULL
+    bool has_gate_comments;
     size_t buffer_capacity;
     uint64_t *arguments;
     bool *is_set;       // for each parameter
@@ -141,6 +143,7 @@ TiletestLaunch *tiletest_launch_new(const TiletestModule *module, const char *en
     launch->given_name = "against";
     launch->given_executor = "given";
     launch->launch.entry = tt_entry_choose(module->ir, entry, &error);
+    launch->has_gate_comments = launch->launch.entry && tt_has_gate_comments(&launch->launch);
     if (!launch->launch.entry)
         error.hint[0] = '\0'; // it speaks of case files
     else if (tt_launch_check(&launch->launch, &error) && describe_parameters(launch, &error))
@@ -539,6 +542,7 @@ static TiletestReport *run(TiletestLaunch *launch, const TtConfig *config, bool 
         .given_executor = launch->given_executor,
         .launch = &launch->launch,
         .references = references,
+        .lacks_comments = !launch->has_gate_comments,
         .written = launch->written,
         .marked = launch->marked,
         .source = launch->source.path ? &launch->source : NULL,

@@ -65,15 +65,9 @@ const TtBaseline *tt_baseline_read(const char *path, TtArena *arena, TtError *er
     return ok ? baseline : NULL;
 }
 
-bool tt_baseline_has(const TtBaseline *baseline, const TtIdentity *identity) {
-    if (!baseline)
-        return false;
-    TtText line = {0};
-    tt_identity_write(&line, identity);
-    bool found = !line.failed && bsearch((const void *)&line.data, (const void *)baseline->lines,
-                                         baseline->count, sizeof *baseline->lines, by_fingerprint);
-    tt_text_free(&line);
-    return found;
+bool tt_baseline_has(const TtBaseline *baseline, const char *line) {
+    return bsearch((const void *)&line, (const void *)baseline->lines, baseline->count,
+                   sizeof *baseline->lines, by_fingerprint) != NULL;
 }
 
 size_t tt_baseline_write(TtText *out, const char **lines, size_t count) {

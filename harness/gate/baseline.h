@@ -11,8 +11,8 @@ typedef struct TtBaseline {
 
 // It belongs to the arena. NULL on failure.
 const TtBaseline *tt_baseline_read(const char *path, TtArena *arena, TtError *error);
-// False if `baseline` is NULL, or memory runs out.
-bool tt_baseline_has(const TtBaseline *baseline, const TtIdentity *identity);
+// `line` is as tt_identity_write gives it.
+bool tt_baseline_has(const TtBaseline *baseline, const char *line);
 // Whether the line starts with a fingerprint.
 bool tt_is_baseline_line(const char *line);
 // Writes a whole file, with one line for each fingerprint, and returns how many. Reorders `lines`.

@@ -128,12 +128,13 @@ static bool is_placeless(const TtOp *op) {
            op->kind == TT_OP_YIELD || op->kind == TT_OP_CONTINUE || tt_op_marker(op);
 }
 
-// A simple body of a reduce or a scan has no steps of its own to count.
-static uint64_t runs_of(CoverageCount *count, const TtOp *op) {
+// The body of a reduce or a scan runs on batches of lanes, or has no steps at all. What is reached
+// there counts once for each run of the whole.
+static uint64_t runs_of(const CoverageCount *count, const TtOp *op) {
     const TtRegion *body = count->combine ? count->combine->regions : NULL;
-    bool is_folded = body && op->id >= body->first->id && op->id <= body->last->id &&
-                     count->ops[body->first->id].runs == 0;
-    return count->ops[is_folded ? count->combine->id : op->id].runs;
+    bool is_reached = body && op->id >= body->first->id && op->id <= body->last->id &&
+                      (count->ops[op->id].runs || count->ops[body->first->id].runs == 0);
+    return count->ops[is_reached ? count->combine->id : op->id].runs;
 }
 
 static bool count_op(void *context, TtOp *op) {

@@ -5,6 +5,7 @@
 #include "harness/gate/baseline.h"
 #include "harness/result/site.h"
 #include "ir/base/file.h"
+#include "ir/base/map.h"
 
 static const char directive[] = "tiletest:";
 
@@ -123,40 +124,84 @@ static TtSeverity by_rules(const TtOptions *options, const TtIdentity *identity,
     return by_comments(identity, rule ? rule->severity : usual);
 }
 
-TtSeverity tt_severity(const TtOptions *options, const TtIdentity *identity, TtSeverity usual) {
-    TtSeverity severity = by_rules(options, identity, usual);
-    bool is_known = severity != TT_SEVERITY_IGNORED &&
-                    (options->write_baseline || tt_baseline_has(options->known, identity));
-    return is_known ? TT_SEVERITY_KNOWN : severity;
+bool tt_weigh_finding(const TtOptions *options, const TtIdentity *identity, TtSeverity *severity) {
+    *severity = by_rules(options, identity, *severity);
+    TtText line = {0};
+    if (options->known)
+        tt_identity_write(&line, identity);
+    bool ok = !line.failed;
+    if (*severity != TT_SEVERITY_IGNORED &&
+        (options->write_baseline ||
+         (ok && options->known && tt_baseline_has(options->known, line.data))))
+        *severity = TT_SEVERITY_KNOWN;
+    tt_text_free(&line);
+    return ok;
+}
+
+// ---- Whether there are any comments ----
+
+typedef struct {
+    TtPlaces places;
+    TtMap files; // that have been read
+} CommentSearch;
+
+static bool has_directive(const char *text, size_t length) {
+    return text && memmem(text, length, directive, strlen(directive));
+}
+
+// False also if memory runs out.
+static bool lacks_comments(void *context, TtOp *op) {
+    CommentSearch *search = context;
+    TtFrame frames[TT_MOST_FRAMES];
+    bool lacks = true;
+    for (size_t i = tt_users_frames(op->location, frames); lacks && i-- > 0;) {
+        void **seen = tt_map_put(&search->files, frames[i].file, strlen(frames[i].file));
+        if (seen && *seen)
+            continue;
+        TtText path = {0}, text = {0};
+        if (seen && tt_places_find_source(&search->places, &frames[i], &path))
+            tt_source_read(path.data, &text);
+        lacks = seen && !path.failed && !text.failed && !has_directive(text.data, text.length);
+        if (seen)
+            *seen = search;
+        tt_text_free(&path);
+        tt_text_free(&text);
+    }
+    return lacks;
+}
+
+bool tt_has_gate_comments(const TtLaunch *launch) {
+    CommentSearch search = {.places.launch = launch};
+    bool has = has_directive(launch->module->source.text, launch->module->source.length) ||
+               !tt_region_walk(&launch->entry->body, lacks_comments, &search);
+    tt_map_free(&search.files);
+    return has;
 }
 
 // ---- For the interpreter ----
 
-static TtSeverity judge(const TtOptions *options, const TtLaunch *launch, const TtFinding *finding,
-                        TtSeverity usual, bool has_baseline) {
+static bool weigh_by_all(const void *options, const TtLaunch *launch, const TtFinding *finding,
+                         TtSeverity *severity) {
     TtArena arena = {0};
     TtIdentity identity;
-    TtSeverity severity = usual;
-    if (tt_identify(&identity, launch, finding, &arena))
-        severity = (has_baseline ? tt_severity : by_rules)(options, &identity, usual);
+    bool ok = tt_identify(&identity, launch, finding, &arena) &&
+              tt_weigh_finding(options, &identity, severity);
     tt_arena_free(&arena);
-    return severity;
+    return ok;
 }
 
-static TtSeverity judge_with_baseline(const void *options, const TtLaunch *launch,
-                                      const TtFinding *finding, TtSeverity usual) {
-    return judge(options, launch, finding, usual, true);
-}
-
-static TtSeverity judge_without_baseline(const void *options, const TtLaunch *launch,
-                                         const TtFinding *finding, TtSeverity usual) {
-    return judge(options, launch, finding, usual, false);
+static bool weigh_by_rules(const void *context, const TtLaunch *launch, const TtFinding *finding,
+                           TtSeverity *severity) {
+    TtOptions options = *(const TtOptions *)context;
+    options.known = NULL;
+    options.write_baseline = NULL;
+    return weigh_by_all(&options, launch, finding, severity);
 }
 
 TtGate tt_gate(const TtOptions *options) {
-    return (TtGate){judge_with_baseline, options};
+    return (TtGate){weigh_by_all, options};
 }
 
 TtGate tt_gate_without_baseline(const TtOptions *options) {
-    return (TtGate){judge_without_baseline, options};
+    return (TtGate){weigh_by_rules, options};
 }

@@ -9,12 +9,15 @@
 bool tt_search_is_on(const TtOptions *options, TtSearch search);
 bool tt_looks_for(const TtOptions *options, TtFindingKind kind);
 
-// `usual` is that of its kind. If memory runs out, the finding counts as new.
-TtSeverity tt_severity(const TtOptions *options, const TtIdentity *identity, TtSeverity usual);
+// `severity` is at first that of its kind. False if memory runs out.
+bool tt_weigh_finding(const TtOptions *options, const TtIdentity *identity, TtSeverity *severity);
 
 // The same for the interpreter, which borrows the options.
 TtGate tt_gate(const TtOptions *options);
 // For a launch that expects an error, which no baseline is to take from it.
 TtGate tt_gate_without_baseline(const TtOptions *options);
+
+// Whether the source of the launch's entry may have comments that set severities.
+bool tt_has_gate_comments(const TtLaunch *launch);
 
 #endif

@@ -45,7 +45,7 @@ static void write_details(TtText *out, const TtFindingResult *finding, const TtB
     }
     if (buffer) {
         tt_text_puts(out, ", ");
-        tt_buffer_describe(out, buffer);
+        tt_buffer_describe(out, finding->array ? finding->array : buffer);
     }
     if (finding->count > 1)
         tt_text_printf(out, "; %" PRIu64 " times in all", finding->count);

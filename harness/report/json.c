@@ -373,6 +373,7 @@ static void put_findings(JsonNode parent, const TtFindingResult *findings, size_
         put_string(node, "kind", tt_finding_name(finding->kind));
         put_string(node, "severity", tt_severity_name(finding));
         put_string(node, "kernel", finding->kernel);
+        put_string(node, "argument", finding->argument);
         put_flag(node, "cut_short", finding->cut_short);
         put_flag(node, "expected", finding->expected);
         add_finding_end(node, &finding->at);

@@ -102,7 +102,8 @@ typedef struct {
     int rank;
     int64_t shape[TT_MAX_RANK];
     int buffer;
-    const char *argument; // the name of the array that is involved
+    const char *argument;  // the name of the array that is involved
+    const TtBuffer *array; // its layout, if it is an argument in the kernel's own language
     uint64_t count;
     const char *hint;
 } TtFindingResult;

@@ -45,8 +45,10 @@ bool tt_source_is_plain(const char *path) {
 }
 
 bool tt_source_read(const char *path, TtText *text) {
-    TtError ignored;
-    return tt_source_is_plain(path) && tt_file_read(path, MAX_SOURCE_BYTES, text, &ignored);
+    TtError error = {0};
+    bool ok = tt_source_is_plain(path) && tt_file_read(path, MAX_SOURCE_BYTES, text, &error);
+    text->failed |= error.status == TT_NO_MEMORY;
+    return ok;
 }
 
 // Sets `path` to folder/between/file, and says whether that is a plain file.
@@ -151,6 +153,7 @@ static void quote(TtResult *result, TtFindingEnd *end, bool has_file, const TtSo
                         end->position);
     else if (fallback)
         tt_source_quote(&excerpt, fallback, end->site.position);
+    result->out_of_memory |= source.failed;
     end->excerpt = tt_result_text(result, &excerpt).data;
     tt_text_free(&source);
     tt_text_free(&excerpt);
@@ -171,6 +174,21 @@ static TtFindingEnd find_end(TtResult *result, TtPlaces *places, const TtOp *op,
     const TtSource *module = &places->launch->module->source;
     quote(result, &end, strcmp(line->file, module_path(places)) != 0, op ? module : NULL);
     return end;
+}
+
+// NULL if the launch does not describe the parameter.
+static const TtBuffer *copy_array(TtResult *result, const TtLaunch *launch, int parameter) {
+    const TtArray *array = launch->arrays && parameter >= 0 ? &launch->arrays[parameter] : NULL;
+    TtBuffer *copy = array && array->name ? TT_RESULT_NEW(result, TtBuffer, 1) : NULL;
+    if (!copy)
+        return NULL;
+    *copy = (TtBuffer){.name = tt_result_string(result, array->name),
+                       .argument = array->position,
+                       .element = launch->entry->body.arguments[parameter].type->pointee,
+                       .rank = array->rank};
+    for (int axis = 0; axis < array->rank; axis++)
+        copy->shape[axis] = array->shape[axis];
+    return copy;
 }
 
 static void identify(TtResult *result, TtFindingResult *finding, const TtIdentity *identity) {
@@ -207,8 +225,11 @@ TtFindingResult tt_result_finding(TtResult *result, TtPlaces *places, const TtFi
     if (finding->other_op)
         copy.other = find_end(result, places, finding->other_op, finding->other_block,
                               finding->other_message, identity.ends[1].lines);
-    if (copy.buffer >= 0)
-        copy.argument = tt_result_string(result, launch->buffers[copy.buffer].name);
+    if (copy.buffer >= 0) {
+        copy.array = copy_array(result, launch, finding->parameter);
+        copy.argument = copy.array ? copy.array->name
+                                   : tt_result_string(result, launch->buffers[copy.buffer].name);
+    }
     for (; finding->lane_shape && copy.rank < finding->lane_shape->rank; copy.rank++)
         copy.shape[copy.rank] = finding->lane_shape->shape[copy.rank];
     return copy;

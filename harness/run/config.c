@@ -75,6 +75,7 @@ static const char *needs_data(const TtOptions *options) {
            : options->save      ? "save"
            : options->hash      ? "hash"
            : options->trace     ? "trace"
+           : options->coverage  ? "coverage"
            : options->debug     ? "debug"
            : options->gdb       ? "gdb"
            : options->lldb      ? "lldb"

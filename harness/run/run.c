@@ -163,7 +163,8 @@ static bool interpret(TtTaskState *state, bool is_observed) {
     state->result->traced = given->trace;
     memcpy(state->result->traced_block, given->block, sizeof given->block);
     tt_task_announce(state);
-    bool ok = tt_interpret(state->outputs, &options, &state->run, &state->error);
+    bool ok = state->may_hide ? tt_task_interpret_thoroughly(state, &options)
+                              : tt_interpret(state->outputs, &options, &state->run, &state->error);
     tt_debugger_free(state->debugger);
     return ok;
 }
@@ -298,7 +299,8 @@ static bool perform(TtTaskState *state) {
     bool has_data = !config->options->addresses_only;
     if (!has_data && (has_candidates || needs_ideal))
         return tt_fail(&state->error, TT_BAD_INPUT, "--addresses-only has no results to compare");
-    if ((has_candidates || needs_ideal || (config->draws_all && has_data)) &&
+    state->may_hide = tt_task_may_hide(state);
+    if ((has_candidates || needs_ideal || state->may_hide || (config->draws_all && has_data)) &&
         !prepare_comparison(state))
         return false;
     for (size_t i = 0; has_data && config->style.detail == TT_SHOW_ALL && i < result->buffer_count;

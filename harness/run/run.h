@@ -20,6 +20,7 @@ typedef struct {
     const TtExpectation *expectations;
     size_t expectation_count;
     const TtFindingKind *expected_error;
+    bool lacks_comments;     // it is known that tt_has_gate_comments is false
     uint8_t *const *written; // as in TtRunOptions
     size_t bytes;            // of --max-memory, already taken by buffers
 

@@ -14,6 +14,7 @@ typedef struct {
     TtLaunch copy;
     TtPipelines *pipelines; // the task's, or its own
     TtDebugger *debugger;   // while it runs under --debug
+    bool may_hide;          // see tt_task_may_hide
     TtRunResult run;
     TtPlaces places;
     TtJudge *judge;
@@ -35,6 +36,10 @@ static inline bool tt_task_has_reference(const TtLaunchTask *task) {
     return task->references || task->config->options->reference;
 }
 
+// Whether the options or the kernel's comments could let a finding pass that hides another.
+bool tt_task_may_hide(const TtTaskState *state);
+// Interprets `outputs`, and then copies of `inputs` for as long as that shows hidden findings.
+bool tt_task_interpret_thoroughly(TtTaskState *state, const TtRunOptions *options);
 // Also counts the run toward the session's totals.
 void tt_task_record_findings(TtTaskState *state);
 

@@ -8,9 +8,10 @@
 // Why a lane is bad. Where two meet, the later one in this list is kept.
 typedef enum {
     TT_POISON_NONE,
-    TT_POISON_WRAPPED_INDEX, // these three are traced; see block/poison.h
-    TT_POISON_NOT_FINITE,
-    TT_POISON_UNWRITTEN,
+    TT_POISON_WRAPPED_INDEX, // traced; see block/poison.h
+    TT_POISON_EXCUSED,       // its cause has been reported, and the launch has gone past that
+    TT_POISON_NOT_FINITE,    // traced
+    TT_POISON_UNWRITTEN,     // traced
     TT_POISON_VIEW_EDGE,
     TT_POISON_MASKED_LOAD,
     TT_POISON_MASKED_ATOMIC,

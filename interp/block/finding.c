@@ -63,13 +63,11 @@ static bool may_record(TtBlock *block) {
     return !block->speculative && block->status != TT_BLOCK_FAILED && !block->run->result->stopped;
 }
 
-static TtSeverity severity_of(const TtInterpreter *run, const TtFinding *finding) {
-    const TtRunOptions *options = run->options;
-    TtSeverity usual =
-        tt_finding_severity(finding->kind, options->strict && !options->keeps_warnings);
-    return options->gate.severity
-               ? options->gate.severity(options->gate.context, run->launch, finding, usual)
-               : usual;
+// False if the block has stopped.
+static bool weigh(TtBlock *block, const TtFinding *finding, TtSeverity *severity) {
+    const TtGate *gate = &block->run->options->gate;
+    return !gate->weigh || gate->weigh(gate->context, block->run->launch, finding, severity) ||
+           tt_block_out_of_memory(block);
 }
 
 static TtFinding *append(TtBlock *block, TtFinding finding, bool stops) {
@@ -111,7 +109,10 @@ TtFinding *tt_finding_add(TtBlock *block, TtFindingKind kind, const TtOp *op, co
     *seen = (TtSeenFault){kind, other_op, SIZE_MAX, *faults};
     *faults = seen;
     TtFinding finding = {.kind = kind, .op = op, .other_op = other_op, .count = count};
-    TtSeverity severity = severity_of(run, &finding);
+    bool strict = run->options->strict && !run->options->keeps_warnings;
+    TtSeverity severity = tt_finding_severity(kind, strict);
+    if (!weigh(block, &finding, &severity))
+        return NULL;
     run->result->is_undefined |= kind == TT_FINDING_OUT_OF_BOUNDS ||
                                  kind == TT_FINDING_MISALIGNED || kind == TT_FINDING_ASSERT;
     if (severity == TT_SEVERITY_IGNORED ||
@@ -125,15 +126,22 @@ TtFinding *tt_finding_add(TtBlock *block, TtFindingKind kind, const TtOp *op, co
     return added;
 }
 
+bool tt_finding_is_let_pass(TtBlock *block, TtFindingKind kind, const TtOp *op,
+                            const TtOp *other_op) {
+    TtFinding finding = {.kind = kind, .op = op, .other_op = other_op};
+    TtSeverity severity = TT_SEVERITY_ERROR;
+    return block->run->options->keeps_going ||
+           (weigh(block, &finding, &severity) && severity != TT_SEVERITY_ERROR);
+}
+
 TtFinding *tt_finding_add_fatal(TtBlock *block, TtFindingKind kind, const TtOp *op,
                                 const TtOp *other_op, uint64_t count) {
     if (!may_record(block))
         return NULL;
     TtFinding finding = {
         .kind = kind, .is_error = true, .op = op, .other_op = other_op, .count = count};
-    finding.cut_short =
-        block->run->options->keeps_going || severity_of(block->run, &finding) != TT_SEVERITY_ERROR;
-    return append(block, finding, true);
+    finding.cut_short = tt_finding_is_let_pass(block, kind, op, other_op);
+    return may_record(block) ? append(block, finding, true) : NULL;
 }
 
 void tt_findings_finish(TtRunResult *result) {

@@ -12,6 +12,9 @@ TtFinding *tt_finding_add(TtBlock *block, TtFindingKind kind, const TtOp *op, co
 // The same for a fault that nothing can follow, which is an error whatever the options say.
 TtFinding *tt_finding_add_fatal(TtBlock *block, TtFindingKind kind, const TtOp *op,
                                 const TtOp *other_op, uint64_t count);
+// Whether the options would have the launch go on past such a fault, even if it were an error.
+bool tt_finding_is_let_pass(TtBlock *block, TtFindingKind kind, const TtOp *op,
+                            const TtOp *other_op);
 // If the launch has gone past errors, it now ends in the last of them.
 void tt_findings_finish(TtRunResult *result);
 

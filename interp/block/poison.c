@@ -101,6 +101,30 @@ void tt_copy_poison(TtBlock *block, const TtSlot *to, const TtSlot *from) {
         block->is_poisoned[to->id] = false;
 }
 
+void tt_mute_poison(TtBlock *block, const TtStep *step) {
+    for (uint32_t i = 0; i < step->out_count; i++) {
+        const TtSlot *slot = step->out[i];
+        TtPoison *poison = tt_poison_of(block, slot) ? tt_edit_poison(block, slot) : NULL;
+        for (size_t lane = 0; poison && lane < slot->lanes; lane++)
+            if (tt_lacks_value(poison[lane]) && tt_poison_op_id(poison[lane]) == step->op->id &&
+                tt_poison_kind(poison[lane]) != TT_POISON_STRAY_POINTER)
+                poison[lane] = tt_poison(TT_POISON_EXCUSED, step->op);
+    }
+}
+
+// Notes where bad lanes arose that the block has gone past. False if it has stopped.
+static bool go_past(TtBlock *block, const TtOp *origin) {
+    TtRunResult *result = block->run->result;
+    if (!tt_running(block))
+        return false;
+    if (!result->excused)
+        result->excused = calloc(block->run->launch->entry->op_count, sizeof *result->excused);
+    if (!result->excused)
+        return tt_block_out_of_memory(block);
+    result->excused[origin->id] = true;
+    return true;
+}
+
 // Causes are numbered from 1 here. In poison, the earlier one is the graver.
 struct TtCausesOfOp {
     uint32_t latest;  // that arose there
@@ -110,6 +134,9 @@ struct TtCausesOfOp {
 TtPoison tt_traced_poison(TtBlock *block, TtPoisonKind kind, const TtLaneCause *cause) {
     enum { MOST_CAUSES = 1 << 16 }; // later ones stand for an earlier one of their op
     TtCauses *causes = &block->causes;
+    const bool *muted = block->run->options->muted;
+    if (muted && muted[cause->op->id] && kind != TT_POISON_WRAPPED_INDEX)
+        return tt_poison(TT_POISON_EXCUSED, cause->op);
     if (!causes->by_op)
         causes->by_op =
             tt_block_alloc(block, block->run->launch->entry->op_count, sizeof *causes->by_op);
@@ -160,6 +187,8 @@ static bool report_traced(TtBlock *block, const TtSink *sink, TtPoison poison, u
     if (fault == TT_POISON_WRAPPED_INDEX)
         tt_note_wrap_at(block, sink->op, poison);
     TtFinding *finding = tt_finding_add(block, faults[fault].kind, cause->op, sink->op, count);
+    if (fault != TT_POISON_WRAPPED_INDEX) // which is the least grave, and so hides nothing
+        go_past(block, cause->op);
     if (!finding)
         return tt_running(block);
     TtPlace place = {sink->op, sink->allocation, sink->byte};
@@ -170,15 +199,37 @@ static bool report_traced(TtBlock *block, const TtSink *sink, TtPoison poison, u
     return tt_running(block);
 }
 
+// The table speaks of Tile IR, which is not what the author of a Python kernel wrote.
+static void use_sources_words(const TtBlock *block, TtPoisonKind fault, const TtOp *origin,
+                              TtFinding *finding) {
+    TtFrame frame;
+    const char *extension =
+        tt_debug_frames(origin->location, &frame, 1) ? strrchr(frame.file, '.') : NULL;
+    if (fault == TT_POISON_MASKED_LOAD && block->run->launch->module->language != TT_TILE_IR) {
+        TT_SAY(finding->hint, "pass `other=` to `tl.load`, or drop the lane with that mask");
+    } else if (extension && strcmp(extension, ".py") == 0 &&
+               (fault == TT_POISON_VIEW_EDGE || fault == TT_POISON_GATHER_INDEX)) {
+        TT_SAY(finding->other_message,
+               "this load reaches past the edge of its array, and has no padding");
+        TT_SAY(finding->hint, "pass `padding_mode=` to the load, or drop the lanes that are "
+                              "outside with `ct.where`");
+    }
+}
+
 bool tt_report_poisoned_lane(TtBlock *block, const TtSink *sink, TtPoison cause, size_t lane,
                              uint64_t count) {
     TtPoisonKind fault = tt_poison_kind(cause);
     if (fault == TT_POISON_UNKNOWN) // whatever cannot do without the value says so itself
         return true;
+    if (fault == TT_POISON_EXCUSED)
+        return true;
     if (tt_is_traced(cause))
         return report_traced(block, sink, cause, count);
     const TtOp *origin = block->run->ops[tt_poison_op_id(cause)];
-    TtFinding *finding = tt_finding_add(block, faults[fault].kind, sink->op, origin, count);
+    // A stray pointer may land in another buffer, which the launch is not planned to reach.
+    TtFinding *finding = (fault == TT_POISON_STRAY_POINTER ? tt_finding_add_fatal : tt_finding_add)(
+        block, faults[fault].kind, sink->op, origin, count);
+    go_past(block, origin);
     if (!finding)
         return tt_running(block);
     if (sink->shape)
@@ -199,8 +250,7 @@ bool tt_report_poisoned_lane(TtBlock *block, const TtSink *sink, TtPoison cause,
     }
     TT_SAY(finding->other_message, "%s", faults[fault].origin);
     TT_SAY(finding->hint, "%s", faults[fault].hint);
-    if (fault == TT_POISON_MASKED_LOAD && block->run->launch->module->language == TT_TRITON)
-        TT_SAY(finding->hint, "pass `other=` to `tl.load`, or drop the lane with that mask");
+    use_sources_words(block, fault, origin, finding);
     return tt_running(block);
 }
 

@@ -21,7 +21,8 @@ static inline uint32_t tt_poison_op_id(TtPoison cause) {
 // A lane with poison of a traced kind has a definite value, which is suspect. The poison names one
 // of the block's causes, and so is never kept in memory.
 static inline bool tt_is_traced(TtPoison cause) {
-    return tt_poison_kind(cause) <= TT_POISON_UNWRITTEN;
+    return tt_poison_kind(cause) <= TT_POISON_UNWRITTEN &&
+           tt_poison_kind(cause) != TT_POISON_EXCUSED;
 }
 
 // Whether the lane has no value, or only one of the interpreter's choosing.
@@ -72,6 +73,9 @@ bool tt_give_poison(TtBlock *block, TtAllocation *allocation);
 // Forgets the slot's poison if every lane has turned out good.
 void tt_settle_poison(TtBlock *block, const TtSlot *slot);
 void tt_copy_poison(TtBlock *block, const TtSlot *to, const TtSlot *from);
+
+// For a step that has run, whose op is among the options' `muted`.
+void tt_mute_poison(TtBlock *block, const TtStep *step);
 
 // Where bad lanes arrived, in words that follow "reaches": "memory", "an address", "a branch".
 typedef struct {

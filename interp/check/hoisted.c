@@ -143,7 +143,7 @@ static void fill_in(TtFinding *finding, const TtFinding *draft) {
 
 static void report(TtBlock *block, const TtFinding *draft) {
     if (!tt_blame_wrap(block, draft))
-        fill_in(tt_finding_add_fatal(block, draft->kind, draft->op, draft->other_op, draft->count),
+        fill_in(tt_finding_add(block, draft->kind, draft->op, draft->other_op, draft->count),
                 draft);
 }
 

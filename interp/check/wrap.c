@@ -288,7 +288,9 @@ static const TtLaneCause *wrap_behind(const TtBlock *block, const TtOp *access) 
 
 bool tt_blame_wrap(TtBlock *block, const TtFinding *draft) {
     const TtLaneCause *cause = wrap_behind(block, draft->op);
-    if (!cause)
+    // If either is let pass, they stay two findings, so that it does not hide the other.
+    if (!cause || tt_finding_is_let_pass(block, TT_FINDING_OVERFLOW, cause->op, draft->op) ||
+        tt_finding_is_let_pass(block, draft->kind, draft->op, draft->other_op))
         return false;
     // It takes the place of what has just been said of the same op.
     TtRunResult *result = block->run->result;

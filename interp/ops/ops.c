@@ -60,6 +60,10 @@ void tt_plan_region(TtPlanner *planner, const TtRegion *region) {
         planner->hoisting = false;
         if (op != region->first)
             plan_poll(planner, op);
+        if (planner->options->covers) {
+            planner->unstarted = NULL;
+            tt_plan_coverage(planner, op);
+        }
         planner->unstarted = op;
         planner->hoisting = is_invariant(planner, op);
         TtUses *uses = op->result_count ? &planner->uses[op->results[0].id] : NULL;

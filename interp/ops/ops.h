@@ -28,6 +28,10 @@ void tt_plan_token(TtPlanner *planner, const TtOp *op);
 void tt_plan_meeting(TtPlanner *planner, const TtOp *op);
 void tt_plan_check(TtPlanner *planner, const TtOp *op);
 void tt_plan_assume(TtPlanner *planner, const TtOp *op);
+// Before any op, under `covers`: a step that counts it.
+void tt_plan_coverage(TtPlanner *planner, const TtOp *op);
+// The counts, as 0, in one allocation. NULL if memory runs out.
+TtOpCoverage *tt_op_coverage_new(const TtEntry *entry);
 
 // For an op whose result has the very bytes of its first operand. They share a slot if they can.
 void tt_plan_same_bytes(TtPlanner *planner, const TtOp *op);

@@ -87,6 +87,8 @@ static bool make_tables(TtInterpreter *run) {
         !tt_reach(launch, &run->reach) || !place_memory(run))
         return tt_fail_memory(run->error);
     run->result->buffer_count = launch->buffer_count;
+    if (run->options->covers && !(run->result->coverage = tt_op_coverage_new(launch->entry)))
+        return tt_fail_memory(run->error);
     tt_region_walk(&launch->entry->body, list_op, (void *)run->ops);
     if (run->options->audits && (!tt_place_arrays(run) || !tt_find_index_ops(run)))
         return tt_fail_memory(run->error);

@@ -226,8 +226,8 @@ static bool may_set_marks(const TtInterpreter *run) {
 uint64_t tt_run_side_by_side(TtInterpreter *run) {
     const TtRunOptions *options = run->options;
     if (options->threads < 2 || run->block_count < 2 || run->races || may_set_marks(run) ||
-        options->observer || tt_runs_all_literally(options) || options->variation.block_sequence ||
-        run->program.reads_updates || run->reach.order_shows ||
+        options->observer || options->covers || tt_runs_all_literally(options) ||
+        options->variation.block_sequence || run->program.reads_updates || run->reach.order_shows ||
         (run->reach.read & run->reach.written))
         return 0;
     // The work leaves out how often loops repeat, so a small grid is cut finer than it suggests.

@@ -31,6 +31,9 @@ static const TtStep *run_carefully(TtBlock *block, const TtStep *step) {
     if (block->evaluator && step->begins_op && tt_running(block))
         tt_enclose_before(block->evaluator, step);
     const TtStep *next = tt_running(block) ? step->run(block, step) : NULL;
+    const bool *muted = block->run->options->muted;
+    if (muted && step->op && muted[step->op->id])
+        tt_mute_poison(block, step);
     if (step->completes_op && tt_running(block)) {
         const TtRunOptions *options = block->run->options;
         if (block->observed && options->observer->after_op)
@@ -80,7 +83,7 @@ void tt_block_resume(TtBlock *block) {
 void tt_block_start(TtBlock *block, uint64_t linear_id) {
     if (block->careful && block->is_poisoned)
         memset(block->is_poisoned, 0, block->program->slot_count);
-    block->careful = block->program == &block->run->literal_program;
+    block->careful = block->program == &block->run->literal_program || block->run->options->muted;
     block->watching = false;
     block->status = TT_BLOCK_RUNNING;
     block->next = block->program->body;

@@ -54,6 +54,8 @@ static void run(const TtModule *module, const TtEntry *entry, uint64_t seed) {
     TtRunOptions options = {.arch = (TtArch)(tt_random_at(seed, 100) % (TT_ARCH_B200 + 1)),
                             .path = seed % 3 ? TT_PATH_FASTEST : TT_PATH_SCALAR,
                             .strict = seed % 5 < 2,
+                            .keeps_going = seed % 7 < 3,
+                            .covers = seed % 11 < 3,
                             .timeout = 0.05,
                             .max_memory = 1 << 22};
     TtError error = {0};

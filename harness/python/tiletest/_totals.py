@@ -102,9 +102,9 @@ def finish(is_whole: bool) -> tuple[list[str], bool]:
         if output.process != os.getpid():
             continue
         try:
-            if is_whole or output.option == "coverage":
+            if output.is_at_end and (is_whole or output.option == "coverage"):
                 lines += _write(output).splitlines()
-            else:
+            elif output.is_at_end:
                 lines.append("baseline: not written, since the run did not reach its end")
         except Error as error:
             lines += str(error).splitlines()

@@ -175,9 +175,6 @@ void tt_plan_memory(TtPlanner *planner, const TtOp *op) {
                         op->operand_count};
     TtStep *step = tt_plan_step(planner, op, tt_run_nothing, operands, results);
     step->detail = plan;
-    for (size_t i = 0; i < TT_COUNT(quick); i++)
-        if (quick[i])
-            tt_plan_place(planner, quick[i]->target = tt_plan_label(planner));
     plan->mask = slot_in_role(planner, op, TT_OPERAND_MASK);
     plan->padding = slot_in_role(planner, op, TT_OPERAND_PADDING);
     plan->compare = slot_in_role(planner, op, TT_OPERAND_COMPARE);
@@ -207,6 +204,10 @@ void tt_plan_memory(TtPlanner *planner, const TtOp *op) {
     plan->halves = tt_is_nibble(plan->element) ? 1 : 2 * plan->size;
     plan->place = view ? slot_in_role(planner, op, TT_OPERAND_VIEW) : step->in[0];
     (view ? tt_plan_view_access : tt_plan_pointer_access)(planner, step, plan);
+    // Last, as a slot that is kept for the latest step would otherwise be kept for a label.
+    for (size_t i = 0; i < TT_COUNT(quick); i++)
+        if (quick[i])
+            tt_plan_place(planner, quick[i]->target = tt_plan_label(planner));
 }
 
 // Moves a span between a tile and memory, with all that may go with that: half bytes, bad lanes,

@@ -164,6 +164,11 @@ void tt_fill_masked(const TtPointerAccess *pointers, const TtSlot *filler, TtPoi
     TtPoison own = tt_poison(fault, pointers->access.step->op);
     for (size_t i = 0; poison && i < pointers->lanes.count; i++)
         poison[i] = mask[i] ? 0 : inherited ? inherited[i] : own;
+    // Lanes that the op's own mask leaves on have been refused, which is a finding already.
+    const uint8_t *own_mask = plan->mask ? tt_at(block, plan->mask) : NULL;
+    for (size_t i = 0; poison && mask != own_mask && i < pointers->lanes.count; i++)
+        if (!mask[i] && (!own_mask || own_mask[i]))
+            poison[i] = tt_poison(TT_POISON_EXCUSED, pointers->access.step->op);
 }
 
 void tt_poison_doubtful_lanes(const TtPointerAccess *pointers) {

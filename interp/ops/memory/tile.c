@@ -34,6 +34,7 @@ typedef struct {
     TtBoxAxis axes[TT_MAX_RANK];
     uint64_t origin; // of the tensor, in half-bytes from the allocation's start; may have wrapped
     bool is_whole, is_empty;
+    bool is_refused, is_clipped; // past a finding: no lane is accessed, or only those in the buffer
 } TtBox;
 
 // Beyond any allocation, and small enough to add up without overflow.
@@ -54,6 +55,12 @@ static uint64_t box_position(const TtBox *box, int axis, size_t index) {
     return tt_element_get(box->plan->sparse_element, indices, index);
 }
 
+// Spans that start before the allocation have wrapped round to very large places.
+static uint64_t lanes_that_fit(const TtAccess *access, const TtSpan *span) {
+    uint64_t end = 2 * (uint64_t)span->allocation->bytes;
+    return span->place < end ? (end - span->place) / access->plan->halves : 0;
+}
+
 // Visits the spans of the axes from `axis` in, which start `offset` elements into the tensor.
 static bool visit_axes(TtBox *box, TtSpanVisitor visit, int axis, uint64_t offset, size_t lane) {
     TtAccess *access = &box->access;
@@ -61,9 +68,12 @@ static bool visit_axes(TtBox *box, TtSpanVisitor visit, int axis, uint64_t offse
     const TtBoxAxis *along = axis < rank ? &box->axes[axis] : NULL;
     if (!along || (axis == rank - 1 && along->stride == 1 && axis != box->plan->sparse_axis)) {
         offset += along ? distance(along->start, 1) : 0;
+        TtSpan span = {access->home, box->origin + offset * access->plan->halves, lane,
+                       along ? along->count : 1};
+        if (box->is_clipped && lanes_that_fit(access, &span) < span.count)
+            span.count = (size_t)lanes_that_fit(access, &span);
         return tt_block_spend_lane(access->block, access->step->op) &&
-               visit(access, &(TtSpan){access->home, box->origin + offset * access->plan->halves,
-                                       lane, along ? along->count : 1});
+               (span.count == 0 || visit(access, &span));
     }
     for (size_t i = 0; i < along->count; i++) {
         uint64_t position = box_position(box, axis, i);
@@ -125,7 +135,7 @@ static bool refuse_overhang(const TtBox *box, int axis) {
         axis, of_array.text, *of_array.text ? "," : "", box->axes[axis].size);
     TT_SAY(draft.hint, "drop the promise, or use sizes that the tile divides");
     tt_report_refusal(box->access.block, &draft);
-    return false;
+    return tt_running(box->access.block);
 }
 
 // The lowest and highest positions of an axis that are inside.
@@ -171,11 +181,9 @@ static bool place_axis(TtBox *box, int axis, Extent *extent) {
     return true;
 }
 
-// Spans that start before the allocation have wrapped round to very large places.
 static bool check_span(TtAccess *access, const TtSpan *span) {
     const TtAllocation *allocation = span->allocation;
-    uint64_t halves = access->plan->halves, end = 2 * (uint64_t)allocation->bytes;
-    uint64_t fitting = span->place < end ? (end - span->place) / halves : 0;
+    uint64_t halves = access->plan->halves, fitting = lanes_that_fit(access, span);
     if (fitting >= span->count)
         return true;
     int64_t byte = (int64_t)((span->place + fitting * halves) & ~UINT64_C(1)) / 2;
@@ -194,8 +202,12 @@ static bool check_bounds(TtBox *box, uint64_t nearest, uint64_t farthest) {
     }
     box->origin = 2 * (base - access->home->base);
     uint64_t end = 2 * (uint64_t)access->home->bytes, last = box->origin + farthest * halves;
-    return (box->origin + nearest * halves < end && last < end && end - last >= halves) ||
-           each_box_span(access, check_span);
+    if ((box->origin + nearest * halves < end && last < end && end - last >= halves) ||
+        each_box_span(access, check_span))
+        return true;
+    box->is_clipped = true;
+    box->is_whole = false;
+    return tt_running(access->block);
 }
 
 // An index into a padded gather view is safe whatever it is, so a bad one only spoils the result.
@@ -229,7 +241,7 @@ static bool place_box(TtBox *box, TtBlock *block, const TtStep *step) {
         (TtAccess){.block = block, .step = step, .plan = plan, .each_span = each_box_span};
     box->plan = plan->detail;
     box->is_whole = true;
-    box->is_empty = false;
+    box->is_empty = box->is_refused = box->is_clipped = false;
     if (block->is_poisoned && !check_index_poison(box))
         return false;
     uint64_t nearest = 0, farthest = 0;
@@ -238,8 +250,8 @@ static bool place_box(TtBox *box, TtBlock *block, const TtStep *step) {
         if (!place_axis(box, axis, &extent))
             return false;
         bool is_whole = extent.inside == (size_t)box->plan->view->shape[axis];
-        if (!is_whole && (step->op->attributes.inbounds >> axis & 1))
-            return refuse_overhang(box, axis);
+        if (!is_whole && (step->op->attributes.inbounds >> axis & 1) && !refuse_overhang(box, axis))
+            return false;
         box->is_whole &= is_whole;
         box->is_empty |= extent.inside == 0;
         nearest += distance(extent.lowest, box->axes[axis].stride);
@@ -257,7 +269,7 @@ static bool open_box(TtBox *box, TtBlock *block, const TtStep *step) {
         box->axes[axis] = (TtBoxAxis){0};
     box->access.home = NULL;
     box->is_whole = false;
-    box->is_empty = true;
+    box->is_empty = box->is_refused = true;
     return tt_running(block);
 }
 
@@ -270,7 +282,7 @@ bool tt_visit_box(TtBlock *block, const TtStep *step, TtSpanVisitor visit, void 
 }
 
 static bool can_copy(const TtBox *box) {
-    return box->plan->sparse_axis < 0 && tt_access_is_plain(&box->access);
+    return box->plan->sparse_axis < 0 && !box->is_clipped && tt_access_is_plain(&box->access);
 }
 
 // Copies the box in one go. The bounds check has shown that no step or offset here is large.
@@ -318,6 +330,13 @@ static void poison_sparse_rows(const TtBox *box) {
 
 static void poison_result(const TtBox *box) {
     const TtType *view = box->plan->view;
+    bool lacks_lanes = box->is_clipped || (box->is_refused && view->padding == TT_PAD_NONE);
+    for (size_t i = 0; lacks_lanes && i < box->access.plan->result->lanes; i++)
+        if (!tt_poison_lane(box->access.block, box->access.plan->result, i,
+                            tt_poison(TT_POISON_EXCUSED, box->access.step->op)))
+            return;
+    if (box->is_refused)
+        return;
     for (int axis = 0; !box->is_whole && view->padding == TT_PAD_NONE && axis < view->rank;
          axis++) {
         size_t inside = box->axes[axis].count, outside = (size_t)view->shape[axis] - inside;

@@ -1,9 +1,10 @@
-#include "interp/ops/coverage.h"
-
+// Counts how often ops run, and how often masks and edges cut lanes off. The counting is done by
+// steps of its own, so a launch that does not ask for it has none.
 #include <stdlib.h>
 #include <string.h>
 
 #include "interp/ops/memory/view.h"
+#include "interp/ops/ops.h"
 #include "ir/core/analyse.h"
 
 // ---- An access's edges ----

@@ -1,0 +1,278 @@
+"""Severities, baselines, coverage and pytest's summary, for cuTile and Triton kernels."""
+
+import inspect
+import os
+import re
+import warnings
+
+import numpy as np
+import pytest
+
+pytest.importorskip("cuda.tile")
+pytest.importorskip("triton")
+
+import gated_kernels as k
+import tiletest
+
+ALONE = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+PYTEST = "-m", "pytest", "-q", "-p", "tiletest.pytest_plugin", "-p", "no:cacheprovider"
+
+
+@pytest.fixture(params=["", "triton_"], ids=["cutile", "triton"])
+def kernel(request):
+    return lambda name: getattr(k, request.param + name)
+
+
+def line_of(kernel, comment):
+    lines, first = inspect.getsourcelines(getattr(kernel, "fn", None) or kernel._pyfunc)
+    return first + next(i for i, line in enumerate(lines) if f"# {comment}" in line)
+
+
+def short():
+    return np.ones(6, "f"), np.zeros(1, "f")
+
+
+def test_a_warning_shows_the_cause_and_no_ir(kernel):
+    total = kernel("total")
+    with pytest.warns(tiletest.FindingWarning) as seen:
+        (finding,) = tiletest.interpret(total, (1,), short()).findings
+    (warning,) = (each for each in seen if each.category is tiletest.FindingWarning)
+    assert (warning.filename, warning.lineno) == (k.__file__, line_of(total, "effect"))
+    assert re.search(
+        rf":{line_of(total, 'cause')}:\d+: note: .*\n.*values = ", str(warning.message)
+    )
+    assert "argument 1 `out` (f32[1])" in finding.text
+    assert not re.search("_tko|padding_value|operand|token", finding.text)
+    with pytest.raises(tiletest.FindingError, match="_tko"):
+        tiletest.interpret(total, (1,), short(), strict=True, view="ir")
+
+
+def test_a_warning_that_is_raised_keeps_the_kernels_line(kernel):
+    with warnings.catch_warnings(), pytest.raises(tiletest.FindingWarning) as raised:
+        warnings.simplefilter("error", tiletest.FindingWarning)
+        tiletest.interpret(kernel("total"), (1,), short())
+    assert raised.traceback[-1].lineno + 1 == line_of(kernel("total"), "effect")
+
+
+def test_a_finding_is_at_the_users_line_and_not_in_the_front_end(kernel):
+    arrays = np.full(4, 1e6, "f"), np.zeros(4, np.float16)
+    with pytest.raises(tiletest.FindingError) as raised:
+        tiletest.interpret(kernel("narrow"), (1,), arrays, error="nan")
+    finding = raised.value.finding
+    assert (finding.file, finding.line) == (k.__file__, line_of(kernel("narrow"), "cause"))
+    assert "site-packages" not in finding.text
+
+
+def test_a_line_or_a_kernel_can_be_excused(kernel):
+    def findings(name, **options):
+        return tiletest.interpret(kernel(name), (1,), short(), strict=True, **options).findings
+
+    line, name = line_of(kernel("total"), "cause"), inspect.unwrap(kernel("total"))
+    name = (getattr(name, "fn", None) or name._pyfunc).__name__
+    assert findings("excused") == ()
+    assert findings("total", ignore=f"unspecified-value@gated_kernels.py:{line}") == ()
+    assert findings("total", ignore=["race", f"all@{name}"]) == ()
+    with pytest.raises(tiletest.FindingError):
+        findings("total", ignore=f"all@gated_kernels.py:{line - 1}")
+
+
+ADD = """
+import cuda.tile as ct
+{above}
+@ct.kernel
+def add(x, y, out):
+    a = ct.load(x, (0,), (8,))
+    {between}
+    b = ct.load(y, (0,), (8,))
+    ct.store(out, (0,), a + b)
+"""
+
+
+def test_a_baseline_outlasts_edits_and_hides_nothing_in_the_same_lanes(tmp_path):
+    def run(version, sizes, above="", between="", **options):
+        path = tmp_path / version / "kernels.py"
+        path.parent.mkdir()
+        path.write_text(ADD.format(above=above, between=between))
+        scope = {}
+        exec(compile(path.read_text(), path, "exec"), scope)
+        arrays = [np.ones(size, "f") for size in (*sizes, 8)]
+        report = tiletest.interpret(scope["add"], (1,), arrays, strict=True, **options)
+        return [finding.severity for finding in report.findings]
+
+    known = tmp_path / "known"
+    assert run("first", (8, 6), write_baseline=known) == ["known"]
+    assert run("moved", (8, 5), "\n\n# More.", "a = a * 2", baseline=known) == ["known"]
+    with pytest.raises(tiletest.FindingError, match=r"a = ct\.load"):
+        run("worse", (6, 6), baseline=known)
+    assert run("both", (6, 6), write_baseline=tmp_path / "both.txt") == ["known"] * 2
+
+
+def read_lcov(path):
+    lines, branches = {}, {}
+    for tag, fields in re.findall(r"^(DA|BRDA):(.*)", path.read_text(), re.M):
+        line, *_, count = fields.split(",")
+        if tag == "DA":
+            lines[int(line)] = int(count)
+        else:
+            branches.setdefault(int(line), []).append(count)
+    return lines, branches
+
+
+def test_coverage_has_lines_branches_and_each_edge(kernel, tmp_path):
+    relu, path = kernel("relu"), tmp_path / "coverage.info"
+    for rows in 8, 6:
+        arrays = np.ones((rows, 8), "f"), np.ones((rows, 8), "f")
+        tiletest.interpret(relu, (2,), (*arrays, rows, 8, 2), coverage=path)
+    lines, branches = read_lcov(path)
+    assert re.findall("SF:(.*)", path.read_text()) == [os.path.realpath(k.__file__)]
+    counts = [lines[line_of(relu, name)] for name in ("load", "branch", "clamped", "plain")]
+    assert counts == [4, 4, 4, 0]
+    assert branches[line_of(relu, "branch")] == ["4", "0"]
+    assert branches[line_of(relu, "load")] == ["3", "1", "4", "0"]
+    assert branches[line_of(relu, "plain")] == ["-"] * 4
+
+
+# ---- pytest ----
+
+KERNELS = """
+import cuda.tile as ct, numpy as np
+
+@ct.kernel
+def total(x, out):
+    values = ct.load(x, (0,), (8,))
+    ct.store(out, (0,), ct.sum(values, keepdims=True))
+
+def launch(size=6):
+    ct.launch(None, (1,), total, (np.ones(size, "f"), np.zeros(1, "f")))
+"""
+
+ISOLATED = """
+import subprocess, sys, pytest, tiletest
+from kernels import launch
+
+def is_strict():
+    try:
+        launch()
+    except tiletest.FindingError:
+        return True
+    return False
+
+def test_enable():
+    tiletest.enable(strict=False)
+    assert not is_strict()
+
+def test_after_enable():
+    assert is_strict()
+
+@pytest.mark.tiletest(ignore="unspecified-value")
+class TestMarked:
+    def test_class(self):
+        assert not is_strict()
+
+    @pytest.mark.tiletest("--error unspecified-value")
+    def test_nearer(self):
+        assert is_strict()
+
+@pytest.fixture(scope="class")
+def lenient():
+    tiletest.enable(warn="all")
+
+@pytest.mark.usefixtures("lenient")
+class TestFixture:
+    def test_first(self):
+        tiletest.enable(strict=True)
+        assert is_strict()
+
+    def test_second(self):
+        assert not is_strict()
+
+@pytest.mark.xfail(strict=True)
+def test_that_fails():
+    tiletest.enable(strict=False)
+    raise RuntimeError
+
+@pytest.mark.tiletest(ignore="rase")
+def test_bad_marker():
+    pass
+
+def test_last():
+    assert is_strict()
+    code = "import os; print(os.environ['TILETEST_ENABLED'])"
+    assert b"--strict" in subprocess.check_output([sys.executable, "-I", "-c", code])
+"""
+
+LENIENT_MODULE = """
+import tiletest
+from kernels import launch
+tiletest.enable(ignore="all")
+
+def test_module():
+    launch()
+"""
+
+
+def test_no_tests_options_reach_the_next(python, without_torch):
+    files = {"kernels": KERNELS, "test_a": LENIENT_MODULE, "test_b": ISOLATED}
+    output = python(*PYTEST, "--tiletest-options=--strict", env=ALONE, status=1, **files).stdout
+    assert re.search(r"8 passed, 1 xfailed, \d+ warnings?, 1 error", output)
+    assert "did you mean race?" in output
+    assert "races were looked for in 5 of 8 launches" in output
+
+
+SUITE = """
+import pytest, tiletest
+from kernels import launch
+
+@pytest.mark.parametrize("size", [5, 6])
+def test_fails(size):
+    launch(size)
+
+def test_catches():
+    with pytest.raises(tiletest.FindingError):
+        launch()
+
+def test_clean():
+    launch(8)
+"""
+
+
+def test_workers_make_one_table_one_baseline_and_one_coverage(python, tmp_path, without_torch):
+    workers = *PYTEST, "-p", "xdist", "-n", 2
+    env = {**ALONE, "GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": str(tmp_path.parent)}
+    options = "--tiletest-options=--strict --coverage out/coverage.info"
+    output = python(*workers, options, kernels=KERNELS, test_it=SUITE, env=env, status=1).stdout
+    table = output.partition("tiletest findings")[2].splitlines()[1:4]
+    start = "total|kernels.py:7|unspecified-value"
+    assert [re.sub("  +", "|", line) for line in table] == [
+        "kernel|line|kind|severity|other line|launches|tests",
+        f"{start}|error, caught|kernels.py:6|1|test_it.py::test_catches",
+        f"{start}|error|kernels.py:6|2|test_it.py::test_fails[5] and 1 more",
+    ]
+    title = "title=unspecified-value in total"
+    assert f"\n::error file={tmp_path.name}/kernels.py,line=7,{title}::an unspecified" in output
+    lines, branches = read_lcov(tmp_path / "out/coverage.info")
+    assert (lines[6], branches[6]) == (4, ["1", "3"])
+
+    output = python(*workers, "--tiletest-options=--write-baseline known", "-k", "fails", env=env)
+    assert "baseline: wrote 1 finding" in output.stdout
+    options = "--tiletest-options=--strict --baseline known"
+    output = python(*PYTEST, options, "-k", "fails", env=env).stdout
+    assert re.search(r"unspecified-value +known", output)
+    assert "\n::" not in output
+
+
+def test_a_program_and_its_children_make_one_coverage(python, tmp_path, without_torch):
+    main = """
+        import os, subprocess, sys, kernels
+        kernels.launch(8)
+        if len(sys.argv) == 1:
+            subprocess.run([sys.executable, __file__, "child"], check=True, cwd="/")
+            raise SystemExit(3)
+        os._exit(0)
+    """
+    (tmp_path / "known").write_text("# mine\n")
+    options = "--coverage", "coverage.info", "--write-baseline", "known"
+    result = python("-m", "tiletest", *options, "main.py", main=main, kernels=KERNELS, status=3)
+    assert read_lcov(tmp_path / "coverage.info")[0][6] == 2
+    assert "kernels.py:6:14: load: no tile crossed the edge of axis 0\n" in result.stderr
+    assert (tmp_path / "known").read_text() == "# mine\n"
