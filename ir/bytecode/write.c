@@ -712,7 +712,7 @@ bool tt_bytecode_write(TtText *out, const TtModule *module, TtVersion version, T
         return tt_fail(error, TT_BAD_INPUT, "tiletest writes bytecode 13.1 to 13.%d, not 13.%d",
                        TT_NEWEST, version);
     if (module->language != TT_TILE_IR)
-        return tt_fail(error, TT_UNSUPPORTED, "Tile IR bytecode cannot hold a Triton kernel");
+        return tt_fail(error, TT_UNSUPPORTED, "Tile IR bytecode cannot hold a lowered kernel");
     BytecodeWriter writer = {.module = module, .version = version, .error = error};
     writer.type_indices = TT_NEW(&writer.scratch, size_t, module->types.count);
     writer.debug_indices = TT_NEW(&writer.scratch, size_t, module->debug_count);

@@ -87,7 +87,6 @@ def shows(written, actual):
 # These are being rewritten.
 PENDING = {
     "backends",
-    "enceladus",
     "findings",
     "gate",
     "hunting",

@@ -94,7 +94,7 @@ def test_internal_ops_are_not_tile_ir(tiletest, root, tmp_path):
     (tmp_path / "k.mlir").write_text(text)
     assert "it is not Tile IR" in tiletest("--verify", tmp_path / "k.mlir", status=2).output
     refusal = tiletest("--emit-bytecode", tmp_path / "k.tilebc", sample, status=None)
-    assert "cannot hold a Triton kernel" in refusal.output
+    assert "cannot hold a lowered kernel" in refusal.output
     assert not (tmp_path / "k.tilebc").exists()
 
 
