@@ -794,6 +794,7 @@ void tt_json_add(TtJson *json, const TtResult *result) {
     for (size_t i = 0; i < result->comparison_count; i++)
         add_comparison(put_object(comparisons, NULL), &result->comparisons[i]);
     put_flag(node, "ideal", result->is_ideal);
+    put_flag(node, "addresses_only", result->addresses_only);
     put_precision(node, result);
     put_string(node, "saved", result->saved);
 }

@@ -11,7 +11,7 @@ static const struct {
     const char *subject, *origin, *hint;
 } faults[] = {
     [TT_POISON_WRAPPED_INDEX] = {.kind = TT_FINDING_OVERFLOW, .subject = "the wrapped value"},
-    [TT_POISON_NOT_FINITE] = {.kind = TT_FINDING_NAN, .subject = "what comes of it"},
+    [TT_POISON_NOT_FINITE] = {.kind = TT_FINDING_NAN, .subject = "the bad value"},
     [TT_POISON_UNWRITTEN] = {.kind = TT_FINDING_UNINITIALISED, .subject = "what was read"},
     [TT_POISON_VIEW_EDGE] = {TT_FINDING_UNSPECIFIED_VALUE, "an unspecified value",
                              "the tile hangs over the edge of a view that has no padding value",

@@ -31,6 +31,8 @@ bool tt_place_marks(TtInterpreter *run) {
             if (!allocation->marks)
                 return tt_fail_memory(run->error);
         }
+        if (allocation->owns_marks)
+            tt_prefer_huge_pages(allocation->marks, allocation->bytes);
         run->has_marks |= allocation->marks != NULL;
     }
     return true;

@@ -356,6 +356,7 @@ def test_the_index_of_a_slice_is_checked(tiletest, root):
 def test_the_corpus_has_the_same_bounds_without_its_data(launches, root):
     folders = [root / "corpus" / name for name in ("kernels", "edges", "ops")]
     for result in launches(*folders, "--addresses-only"):
+        assert result["addresses_only"]
         assert {finding["severity"] for finding in result["findings"]} <= {"warning"}
 
 

@@ -167,6 +167,15 @@ static void say_report(TiletestReport *report) {
 #define ATOMIC                                                                                     \
     KERNEL("%b, %u = atomic_rmw_tko relaxed device %outs, addf, %a : " POINTERS                    \
            ", tile<4xf32> -> tile<4xf32>, token")
+// A load above its guard, of unwritten memory, that is stored in place by an index that wraps.
+#define CHECKS                                                                                     \
+    "//! launch grid=1\n//! arg x = empty[4]\n//! arg n = 65536\n"                                 \
+    "cuda_tile.module @m { entry @k(%x: tile<ptr<i32>>, %n: tile<i32>) {\n"                        \
+    "%v, %t = load_ptr_tko weak %x : tile<ptr<i32>> -> tile<i32>, token\n"                         \
+    "%i = muli %n, %n : tile<i32>\n"                                                               \
+    "%p = offset %x, %i : tile<ptr<i32>>, tile<i32> -> tile<ptr<i32>>\n"                           \
+    "loop { %u = store_ptr_tko weak %p, %v : tile<ptr<i32>>, tile<i32> -> token break }\n"         \
+    "return } }"
 #define ORNATE                                                                                     \
     "cuda_tile.module @m { global @g <f32: [1.5, 2.0]> : tile<2xf32>\n"                            \
     "entry @k(%n: tile<i32>) optimization_hints = <sm_100 = {occupancy = 2}> {\n"                  \
@@ -191,7 +200,9 @@ static const char *const files[][2] = {
      "// -----// IR Dump After Fold //----- //\n" KERNEL("%b = absf %a : tile<4xf32>\n" STORE)},
     {"outside.tile", "//! launch grid=1\n//! arg x = iota[3]\n//! arg out = empty[4]\n" EXP},
     {"print.tile", LAUNCH KERNEL("%p = print_tko \"%f\\n\", %a : tile<4xf32> -> token")},
-    {"nan.tile", LAUNCH KERNEL("%b = subf %a, %a : tile<4xf32> %c = divf %b, %b : tile<4xf32>")},
+    {"nan.tile",
+     LAUNCH KERNEL("%z = subf %a, %a : tile<4xf32> %b = divf %z, %z : tile<4xf32>\n" STORE)},
+    {"checks.tile", CHECKS},
     {"invalid.tile", LAUNCH KERNEL("%b = addi %a, %a : tile<4xf32>")},
     {"misspelt.tile", LAUNCH KERNEL("%b = exq %a : tile<4xf32>")},
 };
@@ -357,7 +368,7 @@ static const struct {
     const char *shows; // with plenty of memory
 } scenarios[] = {
     {run_case, {"exp.tile", "--hash", "--save", "results"}, "status 1"},
-    {run_case, {"exp.tile", "--strict"}, "race"},
+    {run_case, {"exp.tile", "--strict"}, "same-value-store"},
     {run_case, {"exp.tile", "--with", "other.mlir", "--locate", "--exact"}, "%b = exp"},
     {run_case, {"exp.tile", "--with", "passes.log", "--exact"}, "go wrong is Fold"},
     {run_case, {"outside.tile"}, "out-of-bounds"},
@@ -377,6 +388,8 @@ static const struct {
     {convert, {ORNATE}, "callsite"},
     {lower, {ENCELADUS}, "atomic_cas_tko"},
     {run_case, {"nan.tile", "--stop-at-nan"}, "divf makes nan"},
+    {run_case, {"checks.tile", "--strict", "--keep-going"}, "is read before"},
+    {run_case, {"checks.tile", "--addresses-only"}, "wraps to"},
 };
 
 // Returns whether an allocation was refused.
