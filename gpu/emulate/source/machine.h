@@ -74,6 +74,7 @@ typedef struct {
 
 typedef struct {
     enum { TT_FORWARDS, TT_BACKWARDS, TT_SHUFFLED } threads, blocks;
+    bool first_write_wins; // of two that race
 } TtEmulatedOrder;
 
 enum {
@@ -87,6 +88,7 @@ struct TtMachine {
     const TtEmulatedLaunch *launch;
     TtEmulatedReport *report;
     TtError *error;
+    TtEmulatedOrder order;
     unsigned run; // a bit for the run that is under way
     bool stopped; // by a fault, by an error, or because it is stuck
     bool stuck, failed, used_atomics;
@@ -121,6 +123,7 @@ struct TtMachine {
         char before[16];
         TtClue clue;
         bool follows_read;
+        bool is_certain; // no atomic or fence can have ordered the two
         unsigned checks; // of other accesses since
     } update;            // a write that may turn out to undo another thread's
 
@@ -136,7 +139,7 @@ enum { TT_INPUT_BYTES = TT_TAKES_VALUE * 4 * sizeof(unsigned), TT_FIRST_STACK = 
 // ---- threads.c ----
 
 // Runs every block, unless the machine stops.
-void tt_machine_run_grid(TtMachine *machine, TtEmulatedOrder order);
+void tt_machine_run_grid(TtMachine *machine);
 // Lets the other threads run, since this one seems to wait for them.
 void tt_machine_yield(TtMachine *machine);
 // From a thread: never returns. The text follows the thread's name.
@@ -167,6 +170,6 @@ void tt_machine_write_site(TtText *out, const TtMachine *machine, TtCallSite sit
 // ---- processor.c ----
 
 // Runs the grid with the processor set to behave as the GPU does, and with crashes caught.
-void tt_machine_run_guarded(TtMachine *machine, TtEmulatedOrder order);
+void tt_machine_run_guarded(TtMachine *machine);
 
 #endif

@@ -195,15 +195,20 @@ static bool has_changed(const TtMachine *m) {
     return memcmp(m->update.address, m->update.before, m->update.bytes) != 0;
 }
 
-// A write that changes nothing is harmless. One that follows a read is a fault at once: threads
-// here take turns, so no order would show two of them reading the same old value.
+// Threads here take turns, so no order lets one write between another's write and its next read, or
+// lets two read the same old value. One run undoes the later write to show the first, and the
+// second is a fault at once. A write that changes nothing is harmless.
 void tt_machine_settle(TtMachine *machine) {
     const TtClue *clue = &machine->update.clue;
     bool changed = has_changed(machine);
+    void *address = (void *)machine->update.address;
     machine->update.address = NULL;
-    if (changed)
-        tt_machine_note(machine, TT_CLUE_WRITE_RACE, clue);
-    if (!changed || !machine->update.follows_read)
+    if (!changed)
+        return;
+    tt_machine_note(machine, TT_CLUE_WRITE_RACE, clue);
+    if (machine->update.is_certain && machine->order.first_write_wins)
+        memcpy(address, machine->update.before, machine->update.bytes);
+    if (!machine->update.is_certain || !machine->update.follows_read)
         return;
     machine->fault_sites[1] = clue->writer_site;
     tt_machine_fault(
@@ -221,9 +226,8 @@ static void note_race(TtMachine *m, const TtWatchedRegion *region, TtWriteStamp 
         m->current->raced = at;
         return;
     }
-    m->update.follows_read = m->current->raced == at && stamp.time >= m->atomic_time;
-    if (!m->update.follows_read && m->clues[TT_CLUE_WRITE_RACE].runs & m->run)
-        return;
+    m->update.follows_read = m->current->raced == at;
+    m->update.is_certain = stamp.time >= m->atomic_time;
     m->update.clue = clue_at(m, region, stamp, frame);
     m->update.address = at;
     m->update.checks = 0;

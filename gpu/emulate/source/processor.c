@@ -83,7 +83,7 @@ static void on_crash(int number, siginfo_t *info, void *untyped) {
                      "crashes: %s", overflowed ? "its stack overflows" : strsignal(number));
 }
 
-void tt_machine_run_guarded(TtMachine *machine, TtEmulatedOrder order) {
+void tt_machine_run_guarded(TtMachine *machine) {
     static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
     stack_t stack = {.ss_sp = machine->signal_stack, .ss_size = sizeof machine->signal_stack};
     stack_t usual_stack;
@@ -96,7 +96,7 @@ void tt_machine_run_guarded(TtMachine *machine, TtEmulatedOrder order) {
     uint64_t mode = float_mode();
     if (machine->launch->binding->dialect == TT_DIALECT_METAL)
         set_float_mode(mode | FLUSH_SUBNORMALS);
-    tt_machine_run_grid(machine, order);
+    tt_machine_run_grid(machine);
     set_float_mode(mode);
     for (size_t i = 0; i < TT_COUNT(signals); i++)
         sigaction(signals[i], &usual[i], NULL);

@@ -64,13 +64,14 @@ static bool run_once(TtMachine *m, unsigned number, TtEmulatedOrder order, const
         m->library_base = (uintptr_t)place.dli_fbase;
         m->host->machine = m;
         m->host->unwritten = unwritten[number];
+        m->order = order;
         m->run = 1U << number;
         m->stopped = m->stuck = false;
         for (const TtEmulatedBuffer *b = launch->buffers;
              b < launch->buffers + launch->buffer_count; b++)
             memcpy(b->address, inputs + b->offset, b->length);
         tt_machine_reset_memory(m);
-        tt_machine_run_guarded(m, order);
+        tt_machine_run_guarded(m);
     }
     dlclose(library);
     return !m->failed;
@@ -171,8 +172,9 @@ static bool write_report(const TtMachine *m, bool differ) {
 // race, a third order is tried.
 bool tt_machine_run(TtMachine *machine, const uint8_t values[TT_SOURCE_VALUE_BYTES], TtText *memory,
                     TtEmulatedReport *report) {
-    static const TtEmulatedOrder orders[] = {
-        {TT_FORWARDS, TT_FORWARDS}, {TT_BACKWARDS, TT_BACKWARDS}, {TT_SHUFFLED, TT_FORWARDS}};
+    static const TtEmulatedOrder orders[] = {{TT_FORWARDS, TT_FORWARDS, false},
+                                             {TT_BACKWARDS, TT_BACKWARDS, false},
+                                             {TT_SHUFFLED, TT_FORWARDS, true}};
     const TtClue *clues = machine->clues;
     TtText results = {0};
     bool ok = true, differ = false;

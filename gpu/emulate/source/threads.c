@@ -302,7 +302,7 @@ static void create_threads(TtMachine *m) {
     m->idle_turns = 0;
 }
 
-void tt_machine_run_grid(TtMachine *machine, TtEmulatedOrder order) {
+void tt_machine_run_grid(TtMachine *machine) {
     TtEmuHost *host = machine->host;
     const uint32_t *grid = machine->launch->grid;
     memcpy(host->threads, machine->launch->binding->threads, sizeof host->threads);
@@ -317,10 +317,10 @@ void tt_machine_run_grid(TtMachine *machine, TtEmulatedOrder order) {
     create_threads(machine);
     uint64_t count = (uint64_t)grid[0] * grid[1] * grid[2];
     for (uint64_t i = 0; i < count && !machine->stopped; i++) {
-        uint64_t block = order.blocks == TT_BACKWARDS ? count - 1 - i : i;
+        uint64_t block = machine->order.blocks == TT_BACKWARDS ? count - 1 - i : i;
         host->block[0] = (unsigned)(block % grid[0]);
         host->block[1] = (unsigned)(block / grid[0] % grid[1]);
         host->block[2] = (unsigned)(block / grid[0] / grid[1]);
-        run_block(machine, (int)order.threads);
+        run_block(machine, (int)machine->order.threads);
     }
 }

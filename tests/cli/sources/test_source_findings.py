@@ -66,6 +66,10 @@ FAULTS = {
         "*(DEVICE uint2 *)out = uint2{t, t};",
         ":3: a race: thread 1 writes `out`",
     ),
+    "a scratch that all warps use": (
+        "SHARED int a[32];\na[t % 32] = t;\nSYNC_LANES;\nout[t] = a[t % 32 ^ 1] - (t ^ 1);",
+        r":4: a race: thread 32 writes `a`, which thread 0 wrote",
+    ),
     "unwritten shared memory": (
         "SHARED int a[64];\nout[t] = a[t];",
         ":4: thread 0 reads a part of `a` that nothing has written",
@@ -107,6 +111,12 @@ def test_a_line_in_a_function_comes_with_its_caller(probe):
 def test_blocks_that_share_a_sum_without_an_atomic(probe):
     report = probe(".cu", "if (t == 0)\nout[0] += 1;", grid=2, status=1).report
     assert re.search(r"probe.cu:4: thread 0 of block \(1,0,0\) .* of another block", report)
+
+
+def test_blocks_that_share_a_scratch(probe):
+    body = "out[t] = block + 1;\n__syncthreads();\nint off = out[t ^ 1] - block - 1;\n"
+    body += "__syncthreads();\nout[t] = 0;\nif (off) out[t] = 9;"
+    assert "of another block" in probe(".cu", body, grid=2, status=1).report
 
 
 def test_a_race_is_a_fault_even_within_the_tolerance(emulate, edited):
