@@ -87,8 +87,6 @@ def shows(written, actual):
 # These are being rewritten.
 PENDING = {
     "backends",
-    "findings",
-    "gate",
     "hunting",
     "python",
     "sources",

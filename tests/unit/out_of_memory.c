@@ -264,6 +264,20 @@ static void save_and_run(const char *const *words) {
         run_case((const char *[]){"saved/kernel.tile", "--hash", NULL});
 }
 
+static void gate(const char *const *words) {
+    TiletestSession *session = open_session(words + 1);
+    TiletestReport *failure = NULL;
+    TiletestCase *test = session ? tiletest_case_open(session, words[0], NULL, &failure) : NULL;
+    if (session)
+        say_report(test ? tiletest_case_run(test, 0) : failure);
+    if (test && !outcome.ran_out)
+        say_report(tiletest_session_raise(session, "race", "k", "x", words[0], 1, "why", "how"));
+    if (test && !outcome.ran_out)
+        say_report(tiletest_session_write_totals(session, NULL, NULL));
+    tiletest_case_free(test);
+    tiletest_session_free(session);
+}
+
 static void propose(const char *const *words) {
     TtError error;
     TtText text = {0};
@@ -378,6 +392,8 @@ static const struct {
     {lend_launch, {EXP, "1 2.718282 1.6487212 0.13533528"}, "consistent"},
     {lend_launch, {EXP, "1 2.72 1.6487212 0.13533528"}, "diverged"},
     {lend_launch, {ATOMIC, "0 2 1.5 -4"}, "diverged"},
+    {gate, {"exp.tile", "--warn=race", "--coverage=c.info", "--write-baseline=known"}, "lines"},
+    {gate, {"nan.tile", "--warn=nan", "--baseline=/dev/null"}, "warning: nan"},
     {save_and_run, {EXP}, "out"},
     {propose, {"other.mlir"}, "//! arg out"},
     {translate,
