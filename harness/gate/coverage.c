@@ -108,15 +108,19 @@ static void count_access(CoverageCount *count, const TtOp *op, const CoveredPlac
     if (access->edge_count && access->edges->axis < 0)
         count_outcomes(count, place, fields, access->runs - access->active_runs,
                        access->active_runs);
-    for (const struct TtEdgeCoverage *edge = access->edges;
-         edge && edge < access->edges + access->edge_count; edge++) {
+    TtPosition conditions[TT_MOST_EDGES];
+    for (size_t i = 0; i < access->edge_count; i++) {
+        const struct TtEdgeCoverage *edge = &access->edges[i];
         CoveredPlace places[TT_MOST_FRAMES];
-        TtPosition condition = edge->condition && find_places(count, edge->condition, places)
-                                   ? places->position
-                                   : place->position;
+        bool is_placed = edge->condition && find_places(count, edge->condition, places);
+        conditions[i] = is_placed ? places->position : place->position;
         fields[TT_COVER_EDGE] = edge->axis < 0 ? TT_EDGE_CONDITION : TT_EDGE_AXIS;
-        fields[TT_COVER_WHICH] = edge->axis < 0 ? condition.line : (uint32_t)edge->axis;
-        fields[TT_COVER_WHICH_COLUMN] = edge->axis < 0 ? condition.column : 0;
+        fields[TT_COVER_WHICH] = edge->axis < 0 ? conditions[i].line : (uint32_t)edge->axis;
+        fields[TT_COVER_WHICH_COLUMN] = edge->axis < 0 ? conditions[i].column : 0;
+        fields[TT_COVER_REPEAT] = 0;
+        for (size_t j = 0; edge->axis < 0 && j < i; j++)
+            fields[TT_COVER_REPEAT] += conditions[j].line == conditions[i].line &&
+                                       conditions[j].column == conditions[i].column;
         count_outcomes(count, place, fields, access->runs - edge->runs, edge->runs);
     }
 }

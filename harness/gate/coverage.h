@@ -13,6 +13,7 @@ typedef enum {
     TT_COVER_EDGE,
     TT_COVER_WHICH,        // the axis, or the line of the condition
     TT_COVER_WHICH_COLUMN, // of the condition
+    TT_COVER_REPEAT,       // how many earlier conditions of the mask are at the same place
     TT_COVER_OUTCOME,      // for an edge, 1 if it cut a lane off
     TT_COVER_FIELD_COUNT,
 } TtCoverField;

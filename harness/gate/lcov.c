@@ -110,6 +110,10 @@ static void describe_gap(TtText *out, const CoverageRow *row, bool is_only_condi
         tt_text_printf(out, "no tile crossed the edge of axis %u", which);
     else if (is_only_condition)
         tt_text_puts(out, "its mask never turned a lane off");
+    else if (which == row->fields[TT_COVER_LINE] && // a front end's, for a gather or a descriptor
+             row->fields[TT_COVER_WHICH_COLUMN] == row->fields[TT_COVER_COLUMN])
+        tt_text_printf(out, "its bounds check number %u never turned a lane off",
+                       row->fields[TT_COVER_REPEAT] + 1);
     else
         tt_text_printf(out, "the condition of its mask at %u:%u never turned a lane off", which,
                        row->fields[TT_COVER_WHICH_COLUMN]);

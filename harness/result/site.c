@@ -153,6 +153,9 @@ static void quote(TtResult *result, TtFindingEnd *end, bool has_file, const TtSo
                         end->position);
     else if (fallback)
         tt_source_quote(&excerpt, fallback, end->site.position);
+    const char *newline = excerpt.length ? strchr(excerpt.data, '\n') : NULL;
+    if (newline && end->is_in_source && end->position.column == 0) // the caret would mislead
+        excerpt.length = (size_t)(newline + 1 - excerpt.data);
     result->out_of_memory |= source.failed;
     end->excerpt = tt_result_text(result, &excerpt).data;
     tt_text_free(&source);

@@ -60,3 +60,16 @@ def triton_relu(x, out, rows, columns, clamp):
         tl.store(out + i * columns + j, tl.maximum(tile, 0), in_rows & in_columns)  # clamped
     else:
         tl.store(out + i * columns + j, tile, in_rows & in_columns)  # plain
+
+
+@ct.kernel
+def corner(x, out):
+    rows, columns = ct.arange(4, dtype=ct.int32), ct.arange(8, dtype=ct.int32)
+    tile = ct.gather(x, (rows[:, None], columns[None, :]))  # load
+    ct.store(out, (0,), ct.sum(tile).reshape((1,)))
+
+
+@triton.jit
+def triton_corner(x, out):
+    tile = x.load([0, 0])  # load
+    tl.store(out, tl.sum(tile))

@@ -13,6 +13,8 @@ pytest.importorskip("triton")
 
 import gated_kernels as k
 import tiletest
+from triton.tools.tensor_descriptor import TensorDescriptor
+from triton_kernels import Base
 
 ALONE = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 PYTEST = "-m", "pytest", "-q", "-p", "tiletest.pytest_plugin", "-p", "no:cacheprovider"
@@ -23,8 +25,12 @@ def kernel(request):
     return lambda name: getattr(k, request.param + name)
 
 
+def function_of(kernel):
+    return getattr(kernel, "fn", None) or kernel._pyfunc
+
+
 def line_of(kernel, comment):
-    lines, first = inspect.getsourcelines(getattr(kernel, "fn", None) or kernel._pyfunc)
+    lines, first = inspect.getsourcelines(function_of(kernel))
     return first + next(i for i, line in enumerate(lines) if f"# {comment}" in line)
 
 
@@ -67,8 +73,7 @@ def test_a_line_or_a_kernel_can_be_excused(kernel):
     def findings(name, **options):
         return tiletest.interpret(kernel(name), (1,), short(), strict=True, **options).findings
 
-    line, name = line_of(kernel("total"), "cause"), inspect.unwrap(kernel("total"))
-    name = (getattr(name, "fn", None) or name._pyfunc).__name__
+    line, name = line_of(kernel("total"), "cause"), function_of(kernel("total")).__name__
     assert findings("excused") == ()
     assert findings("total", ignore=f"unspecified-value@gated_kernels.py:{line}") == ()
     assert findings("total", ignore=["race", f"all@{name}"]) == ()
@@ -130,6 +135,22 @@ def test_coverage_has_lines_branches_and_each_edge(kernel, tmp_path):
     assert branches[line_of(relu, "branch")] == ["4", "0"]
     assert branches[line_of(relu, "load")] == ["3", "1", "4", "0"]
     assert branches[line_of(relu, "plain")] == ["-"] * 4
+
+
+def test_a_front_ends_own_bounds_checks_are_told_apart(kernel, tmp_path):
+    path = tmp_path / "coverage.info"
+    x = np.ones((3, 8), "f")
+    if kernel("corner") is k.triton_corner:
+        x = TensorDescriptor(Base(x), [3, 8], [8, 1], [4, 8])
+    tiletest.interpret(kernel("corner"), (1,), (x, np.zeros(1, "f")), coverage=path)
+    assert read_lcov(path)[1][line_of(kernel("corner"), "load")] == ["0", "1", "1", "0"]
+
+
+def test_the_command_that_replays_a_capture_has_the_baseline(tmp_path):
+    (tmp_path / "known").write_text("")
+    options = {"strict": True, "baseline": tmp_path / "known", "capture": tmp_path}
+    with pytest.raises(tiletest.FindingError, match="to replay: tiletest --baseline=/"):
+        tiletest.interpret(k.total, (1,), short(), **options)
 
 
 # ---- pytest ----

@@ -305,6 +305,8 @@ class Launcher:
         if words and (source := compiled.own_source):
             saved = (folder / "kernel").with_suffix(Path(source.file).suffix)
             words += f"--source={saved}", f"--threads={source.threads}"
+        if baseline := self.session.option("baseline"):  # which a case cannot name
+            words.append(f"--baseline={baseline}")
         return f"\n  to replay: tiletest {shlex.join([*words, str(folder / 'kernel.tile')])}"
 
 
