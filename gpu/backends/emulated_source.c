@@ -17,7 +17,12 @@ static void set_flags(TtDeviceRun *run) {
                      "-ffp-contract=off -fno-strict-aliasing -fwrapv -fsigned-char -fno-exceptions "
                      "-fno-rtti -fno-threadsafe-statics -fno-asynchronous-unwind-tables "
                      "-fno-omit-frame-pointer -fno-stack-protector -fsanitize=thread");
-    if (strstr(run->backend->toolchain, "clang"))
+    const char *toolchain = run->backend->toolchain, *version = strstr(toolchain, ") ");
+    bool is_clang = strstr(toolchain, "clang") != NULL;
+    // Otherwise a variable that was never set is most often zero.
+    if (is_clang || (version && strtol(version + 1, NULL, 10) >= 12))
+        tt_run_flag(run, "-ftrivial-auto-var-init=pattern");
+    if (is_clang)
         tt_run_flag(run, "-fno-sanitize-link-runtime -fno-sanitize-thread-func-entry-exit "
                          "-fno-sanitize-thread-atomics -ferror-limit=1 -Wno-c++11-narrowing "
                          "-mllvm -tsan-instrument-read-before-write "

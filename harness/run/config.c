@@ -54,10 +54,6 @@ static TtKernelSource source_of(const TtOptions *options) {
 }
 
 static bool check_source(const TtOptions *options, TtError *error) {
-    if (!options->origin[TT_OPTION_threads]) {
-        tt_fail(error, TT_BAD_INPUT, "--source needs --threads");
-        return tt_error_hint(error, "say how many threads a block has, as in --threads 128");
-    }
     if (options->fuzz || options->shrink || options->ideal)
         return tt_fail(error, TT_BAD_INPUT,
                        "--source is written for one module, which --%s would change",
@@ -65,7 +61,8 @@ static bool check_source(const TtOptions *options, TtError *error) {
                        : options->shrink ? "shrink"
                                          : "ideal");
     TtKernelSource source = source_of(options);
-    return tt_source_check(&source, error);
+    // A case may yet say how many threads there are.
+    return !options->origin[TT_OPTION_threads] || tt_source_check(&source, error);
 }
 
 // The first option that is on and needs a launch's data, or NULL.

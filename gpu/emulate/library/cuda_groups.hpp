@@ -59,6 +59,8 @@ template <class T> TT_RAW uint __match_any_sync(uint mask, T value) {
 #define TT_SHUFFLE(name, from)                                                                     \
     template <class T> T __##name##_sync(uint mask, T x, uint n, uint width = warpSize) {          \
         uint lane = tt_emu::lane(), own = lane & (width - 1);                                      \
+        if (width - 1 >= warpSize || width & (width - 1))                                          \
+            tt_emu::stop("shuffles with a width that is not a power of two up to 32");             \
         n %= warpSize;                                                                             \
         return tt_emu::shuffle(tt_emu::with_self(mask), x, from);                                  \
     }

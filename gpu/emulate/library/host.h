@@ -8,6 +8,7 @@ enum {
     // Each shared variable lies in a slot of its own, so that an index which strays names it.
     TT_EMU_SHARED_SLOTS = 160,
     TT_EMU_DYNAMIC_SLOTS = 32, // the first ones, which the launch sizes
+    TT_EMU_GLOBALS = 32,       // that are watched for races
     TT_EMU_SLOT_BYTES = 1 << 20,
     TT_EMU_SLOT_MARGIN = TT_EMU_SLOT_BYTES / 4,
 };
@@ -17,7 +18,8 @@ enum {
     TT_EMU_ALIGNMENT = 0xFF,
     TT_EMU_WRITE = 0x100,
     TT_EMU_ATOMIC = 0x200,
-    TT_EMU_VOLATILE = 0x400
+    TT_EMU_VOLATILE = 0x400,
+    TT_EMU_UPDATE = 0x800, // a write whose value depends on the old one
 };
 
 typedef struct TtEmuHost TtEmuHost;
@@ -43,6 +45,12 @@ struct TtEmuHost {
         const char *name;
         unsigned long bytes;
     } shared[TT_EMU_SHARED_SLOTS];
+    unsigned global_count;
+    struct {
+        const char *name;
+        const volatile void *address;
+        unsigned long bytes;
+    } globals[TT_EMU_GLOBALS];
     void *machine;
 
     void (*access)(TtEmuHost *host, const void *at, unsigned long bytes, unsigned how, void *frame);

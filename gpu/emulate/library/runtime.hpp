@@ -61,8 +61,10 @@ TT_RAW void *memcpy(void *to, const void *from, size_t bytes) {
 }
 TT_RAW void *memset(void *to, int byte, size_t bytes) {
     TT_ACCESS(to, bytes, TT_EMU_WRITE);
-    for (size_t i = 0; i < bytes; i++)
-        ((volatile char *)to)[i] = byte;
+    if (bytes)
+        *(char *)to = byte;
+    for (size_t done = 1; done < bytes; done *= 2)
+        __builtin_memmove((char *)to + done, to, done < bytes - done ? done : bytes - done);
     return to;
 }
 #ifdef __clang__
@@ -124,7 +126,19 @@ TT_RAW inline char *share(const char *name, size_t bytes) {
     return tt_shared_memory + slot * TT_EMU_SLOT_BYTES + TT_EMU_SLOT_MARGIN;
 }
 
+// For a `__device__` variable, as the library is loaded.
+TT_RAW inline bool watch(const char *name, const volatile void *address, size_t bytes) {
+    if (tt_emulated.global_count < TT_EMU_GLOBALS)
+        tt_emulated.globals[tt_emulated.global_count++] = {name, address, bytes};
+    return true;
+}
+
 // ---- Threads together ----
+
+TT_RAW inline void limit_threads(uint most, uint = 0, uint = 0) {
+    if (tt_emulated.threads[0] * tt_emulated.threads[1] * tt_emulated.threads[2] > most)
+        stop("cannot start: --threads asks for more than the kernel declares that it can have");
+}
 
 TT_RAW inline uint barrier(bool vote = false) {
     return tt_emulated.barrier(&tt_emulated, vote, TT_FRAME);
@@ -209,7 +223,8 @@ template <class T> TT_RAW T load_atomic(const volatile T *at) {
 }
 
 template <class Op, class T> TT_RAW T update(volatile T *at, T operand) {
-    TT_ACCESS(at, sizeof(T), TT_EMU_ATOMIC | TT_EMU_WRITE | sizeof(T));
+    constexpr uint reads = same<Op, Second> ? 0 : TT_EMU_UPDATE;
+    TT_ACCESS(at, sizeof(T), TT_EMU_ATOMIC | TT_EMU_WRITE | reads | sizeof(T));
     T old;
     __builtin_memmove(&old, (const void *)at, sizeof old);
     T value = Op::of(old, operand);

@@ -46,7 +46,7 @@ typedef struct {
     uint64_t time : 33, site : 16, thread : 10, bytes : 4, is_atomic : 1;
 } TtWriteStamp;
 
-// A buffer or a shared variable.
+// A buffer, a shared variable or a global one.
 typedef struct {
     char name[64];
     uintptr_t start;
@@ -91,7 +91,7 @@ struct TtMachine {
     TtEmulatedOrder order;
     unsigned run; // a bit for the run that is under way
     bool stopped; // by a fault, by an error, or because it is stuck
-    bool stuck, failed, used_atomics;
+    bool stuck, failed, timed_out, used_atomics;
 
     // The library.
     TtEmuHost *host;
@@ -111,7 +111,7 @@ struct TtMachine {
 
     // Memory. Time moves on at whatever orders accesses.
     char *windows;
-    TtWatchedRegion *buffers, shared[TT_EMU_SHARED_SLOTS];
+    TtWatchedRegion *buffers, shared[TT_EMU_SHARED_SLOTS], globals[TT_EMU_GLOBALS];
     TtWriteStamp *shared_stamps;
     unsigned shared_count;
     size_t shared_bytes; // of the variables that the kernel sizes
@@ -150,7 +150,7 @@ void tt_machine_fault(TtMachine *machine, TtCallSite site, const char *format, .
 bool tt_machine_map(TtMachine *machine);
 void tt_machine_unmap(TtMachine *machine);
 // Before each run, and before each block.
-void tt_machine_reset_memory(TtMachine *machine);
+bool tt_machine_reset_memory(TtMachine *machine);
 void tt_machine_reset_shared(TtMachine *machine);
 void tt_machine_access(TtEmuHost *host, const void *at, unsigned long bytes, unsigned how,
                        void *frame);
@@ -162,6 +162,7 @@ void tt_machine_note(TtMachine *machine, TtClueKind kind, const TtClue *clue);
 
 // `inner` is an address in the library to start from, or 0.
 TtCallSite tt_machine_site(TtMachine *machine, uintptr_t inner, const void *frame);
+bool tt_machine_has_code(const TtMachine *machine, uintptr_t address);
 // Whether the kernel's text has `a` before `b`.
 bool tt_machine_site_precedes(const TtMachine *machine, TtCallSite a, TtCallSite b);
 // Writes `FILE:LINE`, or else the name of the source alone.

@@ -29,6 +29,11 @@ static void *reserve(size_t bytes, int protection) {
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+static bool give_stamps(TtWatchedRegion *region) {
+    region->stamps = calloc(region->bytes / WORD + 2, sizeof *region->stamps);
+    return region->stamps != NULL;
+}
+
 static bool map_buffer(TtMachine *m, size_t index) {
     TtEmulatedBuffer *buffer = &m->launch->buffers[index];
     TtWatchedRegion *region = &m->buffers[index];
@@ -36,8 +41,7 @@ static bool map_buffer(TtMachine *m, size_t index) {
     snprintf(region->name, sizeof region->name, "%s", buffer->name);
     region->start = (uintptr_t)buffer->address + buffer->start;
     region->bytes = buffer->bytes;
-    region->stamps = calloc(buffer->bytes / WORD + 2, sizeof *region->stamps);
-    return region->stamps && buffer->length <= WINDOW_BYTES / 2 &&
+    return give_stamps(region) && buffer->length <= WINDOW_BYTES / 2 &&
            mprotect(buffer->address, buffer->length, PROT_READ | PROT_WRITE) == 0;
 }
 
@@ -66,6 +70,8 @@ void tt_machine_unmap(TtMachine *machine) {
         munmap(machine->windows, (count + 1) * WINDOW_BYTES);
     for (size_t i = 0; machine->buffers && i < count; i++)
         free(machine->buffers[i].stamps);
+    for (size_t i = 0; i < TT_EMU_GLOBALS; i++)
+        free(machine->globals[i].stamps);
     free(machine->buffers);
     free(machine->shared_stamps);
 }
@@ -118,7 +124,19 @@ static void open_new_slots(TtMachine *m) {
         tt_machine_fault(m, 0, "has no room");
 }
 
-void tt_machine_reset_memory(TtMachine *machine) {
+static bool watch_globals(TtMachine *m) {
+    for (unsigned i = 0; i < m->host->global_count; i++) {
+        TtWatchedRegion *region = &m->globals[i];
+        snprintf(region->name, sizeof region->name, "%s", m->host->globals[i].name);
+        region->start = (uintptr_t)m->host->globals[i].address;
+        region->bytes = m->host->globals[i].bytes;
+        if (!region->stamps && !give_stamps(region))
+            return tt_fail_memory(m->error);
+    }
+    return true;
+}
+
+bool tt_machine_reset_memory(TtMachine *machine) {
     const TtSourceBinding *binding = machine->launch->binding;
     TtEmuHost *host = machine->host;
     memset(machine->shared, 0, sizeof machine->shared);
@@ -136,6 +154,7 @@ void tt_machine_reset_memory(TtMachine *machine) {
     host->private_start = (uintptr_t)machine->private_memory;
     host->private_bytes = machine->private_bytes;
     host->access = tt_machine_access;
+    return watch_globals(machine);
 }
 
 void tt_machine_reset_shared(TtMachine *machine) {
@@ -245,10 +264,13 @@ static void track(TtMachine *m, TtWatchedRegion *region, const void *at, size_t 
         TtWriteStamp *stamp = &region->stamps[from / WORD - region->start / WORD];
         unsigned touched = ((end - from < WORD ? 1U << (end - from) : 16) - 1) << from % WORD & 15;
         if (region->is_shared && stamp->time < m->block_time) {
-            if (!writes)
+            if (!writes || how & TT_EMU_UPDATE)
                 note_at(m, TT_CLUE_UNWRITTEN, region, *stamp, frame);
-        } else if (stamp->bytes & touched && !(atomic && stamp->is_atomic) &&
-                   !is_ordered(m, *stamp)) {
+        } else if (stamp->bytes & touched && !is_ordered(m, *stamp)) {
+            // Among atomics the first stays, as the one that a plain read is likeliest to race
+            // with.
+            if (atomic && stamp->is_atomic)
+                continue;
             note_race(m, region, *stamp, at, bytes, how, frame);
         }
         if (writes)
@@ -276,8 +298,12 @@ static TtWatchedRegion *region_at(TtMachine *m, uintptr_t address) {
     if (window < m->launch->buffer_count)
         return &m->buffers[window];
     uintptr_t slot = (address - (uintptr_t)m->host->shared_memory) / TT_EMU_SLOT_BYTES;
-    if (slot >= TT_EMU_SHARED_SLOTS)
+    if (slot >= TT_EMU_SHARED_SLOTS) {
+        for (unsigned i = 0; i < m->host->global_count; i++)
+            if (address - m->globals[i].start < m->globals[i].bytes)
+                return &m->globals[i];
         return NULL;
+    }
     if (m->shared_count < m->host->shared_count)
         open_new_slots(m);
     return &m->shared[slot];

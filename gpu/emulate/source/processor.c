@@ -1,5 +1,6 @@
-// Where the host's processor differs from a GPU: subnormals, division by zero, and crashes.
+// Where the host's processor differs from a GPU: subnormals, division by zero, crashes and hangs.
 #include <string.h>
+#include <sys/time.h>
 #include <sys/ucontext.h>
 
 #include "gpu/emulate/source/machine.h"
@@ -70,7 +71,7 @@ static bool skip_division(ucontext_t *context) {
 #endif
 
 // It leaves by switching to the scheduler, since the thread is not to go on.
-static void on_crash(int number, siginfo_t *info, void *untyped) {
+static void on_signal(int number, siginfo_t *info, void *untyped) {
     ucontext_t *context = untyped;
     if (number == SIGFPE && skip_division(context))
         return;
@@ -79,15 +80,24 @@ static void on_crash(int number, siginfo_t *info, void *untyped) {
     TtMachine *m = stack.ss_sp;
     bool overflowed = (uintptr_t)info->si_addr - (uintptr_t)m->private_memory < m->private_bytes;
     const void *frame = (const void *)FP(context); // NOLINT(performance-no-int-to-ptr)
-    tt_machine_fault(m, overflowed ? 0 : tt_machine_site(m, (uintptr_t)PC(context), frame),
-                     "crashes: %s", overflowed ? "its stack overflows" : strsignal(number));
+    uintptr_t place = (uintptr_t)PC(context);
+    // A worker's time runs out by an alarm. The machine's own code cannot be left half way.
+    if (number == SIGALRM && !tt_machine_has_code(m, place)) {
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1000}, NULL);
+        return;
+    }
+    m->timed_out = number == SIGALRM;
+    if (m->timed_out)
+        tt_machine_fault(m, tt_machine_site(m, place, frame), "is still running");
+    tt_machine_fault(m, overflowed ? 0 : tt_machine_site(m, place, frame), "crashes: %s",
+                     overflowed ? "its stack overflows" : strsignal(number));
 }
 
 void tt_machine_run_guarded(TtMachine *machine) {
-    static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+    static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGALRM};
     stack_t stack = {.ss_sp = machine->signal_stack, .ss_size = sizeof machine->signal_stack};
     stack_t usual_stack;
-    struct sigaction action = {.sa_sigaction = on_crash,
+    struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     struct sigaction usual[TT_COUNT(signals)];
     sigaltstack(&stack, &usual_stack);

@@ -70,8 +70,9 @@ static bool run_once(TtMachine *m, unsigned number, TtEmulatedOrder order, const
         for (const TtEmulatedBuffer *b = launch->buffers;
              b < launch->buffers + launch->buffer_count; b++)
             memcpy(b->address, inputs + b->offset, b->length);
-        tt_machine_reset_memory(m);
-        tt_machine_run_guarded(m);
+        m->failed = !tt_machine_reset_memory(m);
+        if (!m->failed)
+            tt_machine_run_guarded(m);
     }
     dlclose(library);
     return !m->failed;
@@ -156,14 +157,18 @@ static void write_ordering(TtText *out, const TtMachine *m) {
 
 static bool write_report(const TtMachine *m, bool differ) {
     TtText text = {0};
-    if (m->stopped) {
+    if (m->timed_out) {
+        write_fault(&text, m);
+        tt_fail(m->error, TT_FAILED, "timed out: %s", tt_text_string(&text));
+        tt_error_hint(m->error, "if it needs longer, raise --timeout");
+    } else if (m->stopped) {
         write_fault(&text, m);
         snprintf(m->report->fault, sizeof m->report->fault, "%s", tt_text_string(&text));
     } else if (differ) {
         write_ordering(&text, m);
         snprintf(m->report->ordering, sizeof m->report->ordering, "%s", tt_text_string(&text));
     }
-    bool ok = !text.failed || tt_fail_memory(m->error);
+    bool ok = text.failed ? tt_fail_memory(m->error) : !m->timed_out;
     tt_text_free(&text);
     return ok;
 }

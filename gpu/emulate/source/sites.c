@@ -11,13 +11,17 @@
 
 #define MOST_CODE_BYTES ((uintptr_t)64 << 20) // less than the library's shared memory alone
 
+bool tt_machine_has_code(const TtMachine *machine, uintptr_t address) {
+    return address - machine->library_base < MOST_CODE_BYTES;
+}
+
 // On both processors a frame starts with the caller's frame address, and then the return address.
 // The frames are the kernel's, of which a sanitizer in our own build knows nothing.
 __attribute__((no_sanitize("address"))) TtCallSite
 tt_machine_site(TtMachine *machine, uintptr_t inner, const void *frame) {
     TtCallChain chain;
     chain.depth = 0;
-    if (inner - machine->library_base < MOST_CODE_BYTES)
+    if (tt_machine_has_code(machine, inner))
         chain.returns[chain.depth++] = (uint32_t)(inner + 1 - machine->library_base);
     uint32_t hash = (uint32_t)(inner ? inner - machine->library_base : 0);
     const void *const *at = frame;

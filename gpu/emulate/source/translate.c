@@ -41,6 +41,38 @@ static bool survey(TtTranslator *t, const TtCxxDeclaration *d) {
     return true;
 }
 
+static size_t find_word(const TtTranslator *t, size_t first, size_t end, const char *words) {
+    while (first < end && !tt_cxx_is(&t->items[first], words))
+        first++;
+    return first < end ? first : 0;
+}
+
+static void rewrite_kernel(TtTranslator *t, const TtCxxDeclaration *d) {
+    size_t limit =
+        find_word(t, d->first, d->body, "__launch_bounds__ max_total_threads_per_threadgroup");
+    if (limit && tt_cxx_is(&t->items[limit + 1], "(")) {
+        TtText call = {0};
+        tt_cxx_write(&call, t->tokens, limit + 1, t->items[limit + 1].partner + 1);
+        tt_rewrite_after(t, d->body,
+                         tt_rewrite_format(t, " tt_emu::limit_threads%s;", tt_text_string(&call)));
+        t->out_of_memory |= call.failed;
+        tt_text_free(&call);
+    }
+    t->edits[t->items[d->body].partner].instead = "tt_emu::reach_end(); }";
+}
+
+static void watch_global(TtTranslator *t, const TtCxxDeclaration *d) {
+    const TtCxxToken *name = &t->items[d->name];
+    if (!d->parameters && !d->is_class && !d->generic &&
+        find_word(t, d->first, d->name, "__device__ __managed__") &&
+        !find_word(t, d->first, d->name, "extern __shared__"))
+        tt_rewrite_after(
+            t, d->end - 1,
+            tt_rewrite_format(
+                t, " static bool tt_watched_%zu = tt_emu::watch(\"%.*s\", &%.*s, sizeof %.*s);",
+                d->name, TT_CXX_TEXT(name), TT_CXX_TEXT(name), TT_CXX_TEXT(name)));
+}
+
 static void rewrite(TtTranslator *t, const TtCxxDeclaration *d) {
     if (t->is_metal)
         tt_note_collectives(t, d);
@@ -57,9 +89,11 @@ static void rewrite(TtTranslator *t, const TtCxxDeclaration *d) {
             tt_rewrite_drop(t, at, at + 1);
     }
     if (d == t->outline->kernel)
-        t->edits[t->items[d->body].partner].instead = "tt_emu::reach_end(); }";
+        rewrite_kernel(t, d);
     if (t->is_metal)
         tt_merge_twins(t, d);
+    else
+        watch_global(t, d);
 }
 
 // ---- Writing ----

@@ -45,6 +45,11 @@ def test_parameters_that_do_not_match(emulate, edited, name, old, new, words):
     assert words in emulate(edited(name, old, new), status=2)
 
 
+def test_a_case_may_say_how_many_threads(tiletest, kernels, edited):
+    case = edited("row_sum.tile", "//! launch", "//! options --threads 128\n//! launch")
+    tiletest(case, "--source", kernels / "row_sum.cu")
+
+
 def test_a_mismatch_lists_the_entrys_parameters(emulate, edited):
     output = emulate(edited("row_sum.cu", "int width", "long width"), status=2)
     assert "bind in order, to @row_sum(%x: ptr<f32>, %out: ptr<f32>, %width: i32)" in output

@@ -152,6 +152,11 @@ def test_with_atomics_each_order_is_judged(emulate, edited):
         ),
         ("if (t < 16) __shfl_down_sync(~0u, t, 1);\n__syncthreads();", "not all of those lanes"),
         ("if (t < 16) out[t] = __shfl_down_sync(0xffff, 0, 1);", ":3: a shuffle reads a lane"),
+        (
+            "out[t] = __shfl_sync(~0u, 0, 0, 33);",
+            ":3: thread 0 of block (0,0,0) shuffles with a width",
+        ),
+        ("__shared__ int n;\nout[t] = atomicAdd(&n, 0);", ":4: thread 0 reads a part of `n` that"),
         ("__shared__ float a[12289];\na[t] = 0;", "declares 49156 bytes of shared memory"),
         ("volatile char a[1 << 20];\nfor (int i = sizeof a; i--;) a[i] = 0;", "stack overflows"),
     ],
@@ -192,4 +197,34 @@ def test_blocks_that_all_wait_for_each_other_are_unsupported(probe):
 
 
 def test_an_endless_kernel_times_out(probe):
-    assert "timed out" in probe(".cu", "while (x[t] == 0) {}", "--timeout=0.3", status=1).report
+    report = probe(".cu", "\nwhile (x[t] == 0) {}", "--timeout=1", status=1).report
+    assert "timed out: probe.cu:4: thread 0 of block (0,0,0) is still running" in report
+
+
+def test_blocks_that_share_a_global(emulate, edited):
+    source = edited("row_sum.cu", "    __shared__.*", "", "^", "__device__ float partial[4]; ")
+    assert re.search(":9: a race: .* `partial`, .* of another block", emulate(source, status=1))
+
+
+def test_a_plain_read_races_with_atomics(probe):
+    body = (
+        "__shared__ int n;\nn = 0; __syncthreads();\natomicAdd(&n, 1);\nif (t == 0) *out = n - 64;"
+    )
+    assert "probe.cu:6: a race: thread 0 reads `n`" in probe(".cu", body, status=1).report
+
+
+@pytest.mark.parametrize("name", ["row_sum.cu", "row_sum.metal"])
+def test_a_variable_that_is_never_set_is_not_zero(emulate, edited, name):
+    assert "diverged" in emulate(edited(name, "sum = 0", "sum"), status=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [
+        ("row_sum.cu", "__launch_bounds__({}, 2)"),
+        ("row_sum.metal", "[[max_total_threads_per_threadgroup({})]]"),
+    ],
+)
+def test_a_kernels_own_limit_on_threads_holds(emulate, edited, name, limit):
+    emulate(edited(name, "void", limit.format("4 * 32") + " void"))
+    assert "cannot start" in emulate(edited(name, "void", limit.format(127) + " void"), status=1)
