@@ -70,6 +70,7 @@ bool tt_run_to_markers(const TtLaunch *launch, TtRunOptions options, const TtSto
                                      .only_block = request->only_block,
                                      .drive = drive,
                                      .after_write = watches ? after_write : NULL};
+    options.audits = true;
     bool ok = tt_interpret(launch, &options, &stop.result, error);
     tt_run_result_free(&stop.result);
     return ok;

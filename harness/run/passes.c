@@ -98,6 +98,9 @@ static bool find_race(TtTaskState *state, const TtLaunch *launch, TtRunResult *r
     bool ok = tt_interpret(&copy, &options, run, &state->error);
     tt_launch_free_copy(&copy);
     *race = ok && run->stopped ? &run->findings[run->finding_count - 1] : NULL;
+    for (size_t i = 0; ok && !*race && i < run->finding_count; i++)
+        if (run->findings[i].kind == TT_FINDING_SAME_VALUE_STORE)
+            *race = &run->findings[i];
     return ok;
 }
 

@@ -91,7 +91,8 @@ typedef struct TtInterpreter {
     struct TtLoadUses *load_uses; // by op id
     TtWindowSet *sources;         // by value id
     struct TtLayout **layouts;
-    bool *confined;     // by op id
+    bool *confined; // by op id
+    const TtFinding *foreseen_nan;
     bool has_marks;     // some allocation has
     TtValueNames names; // only for an observer
     size_t finding_capacity, warning_count;

@@ -85,6 +85,23 @@ static void drop_old(TtBlock *block, const TtStep *step) {
     tt_settle_poison(block, step->out[0]);
 }
 
+static bool is_foreseen(const TtBlock *block, const TtLaneCause *cause) {
+    const TtFinding *foreseen = block->run->foreseen_nan;
+    return foreseen && foreseen->op == cause->op &&
+           (foreseen->lane < 0 || (size_t)foreseen->lane == cause->lane) &&
+           memcmp(foreseen->block, block->id, sizeof block->id) == 0;
+}
+
+static void report_foreseen(TtBlock *block, const TtLaneCause *cause) {
+    const TtFinding *foreseen = block->run->foreseen_nan;
+    TtFinding *finding =
+        tt_finding_add(block, TT_FINDING_NAN, cause->op, foreseen->other_op, foreseen->count);
+    if (finding) {
+        describe(block, cause, finding);
+        TT_SAY(finding->other_message, "%s", foreseen->other_message);
+    }
+}
+
 static void mark_new(TtBlock *block, const TtStep *step) {
     const TtOp *op = step->op;
     TtLaneCause previous = {0};
@@ -105,6 +122,8 @@ static void mark_new(TtBlock *block, const TtStep *step) {
         if (!poison || starts_row || memcmp(cause.bits, previous.bits, sizeof cause.bits) != 0)
             poison = tt_traced_poison(block, TT_POISON_NOT_FINITE, &cause);
         previous = cause;
+        if (is_foreseen(block, &cause))
+            report_foreseen(block, &cause);
         if (!poison || !tt_poison_lane(block, step->out[0], lane, poison))
             return;
     }
@@ -119,4 +138,29 @@ void tt_look_for_nan(TtBlock *block, const TtStep *step) {
         drop_old(block, step);
     if (gives_floats && tt_running(block))
         mark_new(block, step);
+}
+
+bool tt_foresee_nan(TtInterpreter *run) {
+    const double most_seconds = 60; // a debugger's user may be after a loop that never ends
+    TtRunOptions options = *run->options;
+    if (!options.stop_at_nan || !options.observer || !options.audits || options.keeps_going)
+        return true;
+    options.observer = NULL;
+    options.written = NULL;
+    if (options.timeout == 0 || options.timeout > most_seconds)
+        options.timeout = most_seconds;
+    TtLaunch copy;
+    TtRunResult result = {0};
+    bool ok = tt_launch_copy(&copy, run->launch, run->error) &&
+              tt_interpret(&copy, &options, &result, run->error);
+    const TtFinding *last =
+        ok && result.stopped ? &result.findings[result.finding_count - 1] : NULL;
+    if (last && last->kind == TT_FINDING_NAN) {
+        run->foreseen_nan = tt_arena_copy(&run->arena, last, 1, sizeof *last);
+        ok = run->foreseen_nan || tt_fail_memory(run->error);
+    }
+    run->deadline += run->deadline > 0 ? result.seconds : 0;
+    tt_run_result_free(&result);
+    tt_launch_free_copy(&copy);
+    return ok;
 }

@@ -8,4 +8,8 @@
 // program, and has just run.
 void tt_look_for_nan(TtBlock *block, const TtStep *step);
 
+// An observer is better served by a stop where the NaN arises, but only later is it known to
+// matter. So this runs a copy of the launch first. False if the run's error is set.
+bool tt_foresee_nan(TtInterpreter *run);
+
 #endif

@@ -9,6 +9,7 @@
 #include "interp/block/arrays.h"
 #include "interp/block/finding.h"
 #include "interp/check/grid.h"
+#include "interp/check/nan.h"
 #include "interp/check/race.h"
 #include "interp/check/steering.h"
 #include "interp/check/wrap.h"
@@ -161,7 +162,7 @@ bool tt_interpret(const TtLaunch *launch, const TtRunOptions *options, TtRunResu
                          .deadline = options->timeout > 0 ? start + options->timeout : 0,
                          .block_count =
                              (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2]};
-    bool ok = make_tables(&run) &&
+    bool ok = make_tables(&run) && tt_foresee_nan(&run) &&
               (result->stopped || (plan(&run) && tt_run_in_turn(&run, tt_run_side_by_side(&run))));
     tt_findings_finish(result);
     atomic_thread_fence(memory_order_seq_cst); // for what was streamed

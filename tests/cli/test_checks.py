@@ -210,9 +210,18 @@ def test_a_nan_that_decides_a_branch_is_found(run):
 
 
 def test_a_trace_shows_a_nan_that_is_followed(tiletest, tmp_path):
-    (tmp_path / "k.tile").write_text(nan_case("[0, 0]", [op("r", "divf", "p", "q")]))
+    body = [op("d", "divf", "p", "q"), op("e", "addf", "d", "p"), op("r", "maxf", "e", "p")]
+    (tmp_path / "k.tile").write_text(nan_case("[0, 0]", body))
+    trace = tiletest(tmp_path / "k.tile", "--stop-at-nan", "--trace").stdout
+    assert "nan" in trace.split("addf", 1)[1].split("maxf")[0]
+
+
+def test_a_trace_ends_where_the_nan_that_matters_arises(tiletest, tmp_path):
+    body = [op("unused", "divf", "p", "q"), op("d", "remf", "p", "q"), op("r", "addf", "d", "p")]
+    (tmp_path / "k.tile").write_text(nan_case("[0, 0]", body))
     trace = tiletest(tmp_path / "k.tile", "--stop-at-nan", "--trace", status=1).stdout
-    assert "nan" in trace.split("divf", 1)[1].split("offset")[0]
+    assert "remf makes nan" in trace
+    assert "addf" not in trace
 
 
 # ---- Hoisted loads ----

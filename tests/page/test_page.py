@@ -228,7 +228,7 @@ def test_both_sides_of_a_race_are_drawn(page, html, tmp_path):
     k = Kernel(2, out=np.zeros(64, np.float32))
 
     def step(i, unused):
-        k.scatter("out", k.iota(8) + i * 16 + k.bx * 22, 1)
+        k.scatter("out", k.iota(8) + i * 16 + k.bx * 22, k.iota(8).to("f32"))
         return [unused]
 
     k.loop(3, step, k.tile(0, "i32"))
