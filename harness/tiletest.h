@@ -204,6 +204,10 @@ void tiletest_launch_link(TiletestLaunch *launch, size_t holder, size_t position
 void tiletest_launch_set_source(TiletestLaunch *launch, const char *name, const char *text,
                                 const char *kernel, uint32_t x, uint32_t y, uint32_t z);
 
+// Whether the kernel may read a buffer and cannot write it, judged from its text and arguments. A
+// launch with a mistake gives 0.
+int tiletest_launch_only_reads(TiletestLaunch *launch, size_t buffer);
+
 // Interprets the launch in place. With --diff, --against or --with, it then judges those, which
 // start from a copy of the inputs.
 TiletestReport *tiletest_launch_run(TiletestLaunch *launch, TiletestSession *session);

@@ -13,6 +13,7 @@
 #include "harness/run/run.h"
 #include "ir/base/clock.h"
 #include "ir/base/file.h"
+#include "ir/core/reach.h"
 #include "ir/load.h"
 
 // ---- Modules ----
@@ -461,6 +462,14 @@ static bool cross_reference(TiletestLaunch *launch, TtError *error) {
     return true;
 }
 
+int tiletest_launch_only_reads(TiletestLaunch *launch, size_t buffer) {
+    TtError ignored;
+    TtReach reach;
+    return buffer < launch->launch.buffer_count && check_whole(launch, &ignored) &&
+           cross_reference(launch, &ignored) && tt_reach(&launch->launch, &reach) &&
+           (reach.read & ~reach.written & tt_window_set(1 + buffer));
+}
+
 // ---- Using one ----
 
 static uint8_t *slot_of(const TiletestLaunch *launch, const Link *link) {
@@ -707,6 +716,20 @@ static bool save_source(const TtKernelSource *source, const char *folder, TtText
     return ok;
 }
 
+// A case can say that a whole buffer is unwritten, but not that part of one is.
+static void note_unwritten(TiletestLaunch *launch, TtText *heading) {
+    for (size_t i = 0; i < launch->launch.buffer_count; i++) {
+        TtBuffer *buffer = &launch->launch.buffers[i];
+        const uint8_t *marks = launch->written[i];
+        if (!marks || !memchr(marks, 0, buffer->bytes))
+            continue;
+        buffer->uninitialised = !marks[0] && memcmp(marks, marks + 1, buffer->bytes - 1) == 0;
+        if (!buffer->uninitialised)
+            tt_text_printf(heading, "%sPart of `%s` was unwritten, which this case does not keep.",
+                           heading->length ? "\n" : "", buffer->name);
+    }
+}
+
 TiletestReport *tiletest_launch_save(TiletestLaunch *launch, const TiletestSession *session,
                                      const char *folder, const char *comment) {
     TtError error;
@@ -721,6 +744,7 @@ TiletestReport *tiletest_launch_save(TiletestLaunch *launch, const TiletestSessi
     TtText heading = {0};
     if (comment)
         tt_text_puts(&heading, comment);
+    note_unwritten(launch, &heading);
     bool ok = !launch->source.path || save_source(&launch->source, folder, &heading, &error);
     TtCaseNotes notes = {.comment = heading.data,
                          .options = words.data,
@@ -728,6 +752,8 @@ TiletestReport *tiletest_launch_save(TiletestLaunch *launch, const TiletestSessi
                          .marked = launch->marked};
     ok = ok && (!(words.failed || heading.failed) || tt_fail_memory(&error)) &&
          tt_case_write_folder(folder, &launch->launch, &notes, &error);
+    for (size_t i = 0; i < launch->launch.buffer_count; i++)
+        launch->launch.buffers[i].uninitialised = false;
     tt_text_free(&heading);
     tt_text_free(&words);
     tt_api_leave(launch);

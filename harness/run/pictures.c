@@ -170,6 +170,15 @@ static const TtLaneMap *find_footprint(TtTaskState *state, size_t position, bool
     return strips ? footprint : NULL;
 }
 
+// Each footprint takes a copy of the buffers, which is too much to spend on a large launch unasked.
+static bool is_worth_footprints(const TtTaskState *state) {
+    enum { MOST_BYTES = 1 << 28 };
+    size_t bytes = 0;
+    for (size_t i = 0; i < state->outputs->buffer_count; i++)
+        bytes += state->outputs->buffers[i].bytes;
+    return !state->result->addresses_only && (state->config->draws_all || bytes <= MOST_BYTES);
+}
+
 static void add_footprints(TtTaskState *state) {
     TtResult *result = state->result;
     for (size_t i = 0; i < result->finding_count; i++) {
@@ -309,7 +318,7 @@ void tt_task_illustrate(TtTaskState *state) {
     if (result->out_of_memory || !result->interpreted || !result->illustrated ||
         !(state->config->draws_all || result->status == TILETEST_FAILED))
         return;
-    if (!result->addresses_only)
+    if (is_worth_footprints(state))
         add_footprints(state);
     add_stores(state);
     if (!result->out_of_memory)

@@ -12,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-ROUNDS, LAUNCHES, SIZE = 30, 50, 64
+ROUNDS, LAUNCHES, SIZE = 20, 50, 64
 NEEDS = {"cutile": "cuda.tile", "triton": "triton", "numpy": "numpy", "torch": "torch"}
 
 

@@ -88,9 +88,7 @@ def shows(written, actual):
 PENDING = {
     "backends",
     "hunting",
-    "python",
     "sources",
     "speed",
-    "triton",
 }
 BLOCKS = [block for page in PAGES if page.stem not in PENDING for block in blocks(page)]

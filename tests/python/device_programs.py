@@ -111,3 +111,25 @@ def test_a_fault_in_meta_tensors():
         twins.triton_total[(3,)](x[-8:], torch.empty(1, device="meta"))
     with pytest.raises(tiletest.FindingError, match=r"(?s)out-of-bounds.*`x`"):
         twins.ct.launch(0, (3,), twins.total, (x[:8], torch.empty(1, device="meta")))
+
+
+def test_integers_that_addresses_only_could_not_compute_stay_unknown():
+    import cuda.tile as ct
+
+    @ct.kernel
+    def choose(scores, best):
+        ct.store(best, (0,), ct.argmax(ct.load(scores, (0,), (4,)), 0, keepdims=True))
+
+    @ct.kernel
+    def fetch(x, best, out):
+        ct.scatter(out, 0, ct.gather(x, ct.gather(best, 0), check_bounds=False))
+
+    tiletest.enable(addresses_only=True)
+    scores, best = torch.empty(4, device="meta"), ones(1, dtype=torch.int32) * 99
+    with pytest.raises(tiletest.FindingError, match="out-of-bounds"):
+        ct.launch(0, (1,), fetch, (scores, best, scores))
+    ct.launch(0, (1,), choose, (scores, best))
+    for index in best, best.long().clone(), best + 1:
+        with pytest.warns(tiletest.FindingWarning, match="undecided"):
+            ct.launch(0, (1,), fetch, (scores, index, scores))
+    ct.launch(0, (1,), fetch, (scores, best.fill_(3), scores))

@@ -283,3 +283,17 @@ def test_a_long_judgement_shows_progress_on_a_terminal(monkeypatch):
 def test_assert_agrees_does_not_pass_without_a_comparison():
     with pytest.raises(tt.NotComparedError):
         tt.assert_agrees(k.scale, (1,), (floats(4), floats(4), 1.0), backend="cuda", device=99)
+
+
+def test_a_reference_that_returns_its_result_is_refused():
+    x, out = np.ones(4, np.float32), np.zeros(4, np.float32)
+    with pytest.raises(tt.InputError, match="in place"):
+        tt.assert_matches(k.scale, (1,), (x, out, 0.0), lambda x, out, factor: x + 1)
+    tt.assert_matches(k.scale, (1,), (x, out, 0.0), lambda x, out, f: np.multiply(x, f, out=out))
+
+
+def test_a_captured_mismatch_replays(tiletest, tmp_path):
+    x, out = np.ones((4, 4), np.float16), np.zeros((4, 4), np.float16)
+    with pytest.raises(tt.DivergenceError) as caught:
+        tt.assert_matches(k.copy, (1,), (x, out), lambda x, out: out.fill(2), capture=tmp_path)
+    tiletest(*str(caught.value).split("to replay: tiletest")[1].split(), status=1)

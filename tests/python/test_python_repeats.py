@@ -82,3 +82,26 @@ def test_the_default_threads(monkeypatch, words, environment, threads):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     assert _launcher._Settings(words).session.option("jobs") == threads
+
+
+def test_a_forked_child_can_use_threads_too(python):
+    main = """
+        import os, threading, numpy as np, tiletest, cutile_kernels as k
+
+        def launch():
+            x = np.ones(1 << 18, np.float32)
+            tiletest.interpret(k.scale, (len(x) // 4,), (x, out := x * 0, 2.0), jobs=2)
+            assert (out == 2).all()
+
+        def launch_and_fork():
+            launch()
+            if os.fork() == 0:
+                __import__("signal").alarm(100)
+                launch()
+                os._exit(0)
+            print(os.wait()[1], flush=True)
+
+        launch_and_fork()
+        threading.Thread(target=launch_and_fork).start()
+    """
+    assert python("main.py", main=main).stdout == "0\n0\n"

@@ -58,6 +58,24 @@ def test_candidates_that_differ(language, sizes):
         language.tune(ones(24), ones(25), sizes, blocks=floored)
 
 
+@both
+def test_an_input_that_nothing_wrote_is_reported_at_the_winners_launch(language):
+    with pytest.raises(tiletest.FindingError, match="uninitialised") as caught:
+        language.tune(empty(24), empty(25), [4, 8])
+    assert "candidate" not in str(caught.value)
+
+
+def test_tuning_on_dummies():
+    x, out = empty(24), empty(25)
+    assert len(search([4, 8], lambda size: (x, out, size, 24, True)).successes) == 2
+
+
+def test_a_candidate_that_adds_into_unwritten_memory():
+    x, out = ones(24), empty(25)
+    with pytest.raises(tiletest.FindingError, match=r"(?s)uninitialised.*candidate 4"):
+        search([4, 8], lambda size: (x, out, size, 24, True))
+
+
 def search(sizes, arguments):
     def grid(size):
         return (ct.cdiv(24, size),)

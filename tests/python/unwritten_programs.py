@@ -1,6 +1,7 @@
 """Memory from torch.empty. test_python_torch.py runs these under --strict, with warnings as errors."""
 
 import ctypes
+import subprocess
 
 import pytest
 import tiletest
@@ -233,3 +234,16 @@ def test_in_a_graph(language):
 def test_it_is_not_followed_unless_it_is_looked_for():
     tiletest.enable()
     assert len(short().tolist()) == 10
+
+
+def test_a_capture_replays_the_finding_or_says_that_it_will_not(tmp_path):
+    tiletest.enable(strict=True, capture=tmp_path)
+    with uninitialised() as caught:
+        CuTile.copy(empty(4), empty(4))
+    case = str(caught.value).split()[-1]
+    replay = subprocess.run(
+        [tiletest._library.command(), case], capture_output=True, text=True, check=False
+    )
+    assert (replay.returncode, "uninitialised" in replay.stdout) == (1, True)
+    with pytest.raises(tiletest.FindingError, match="does not keep which part of `x`"):
+        CuTile.copy(short(), empty(10))

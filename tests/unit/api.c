@@ -132,6 +132,16 @@ START_TEST(undoes_a_try_that_takes_too_long) {
 }
 END_TEST
 
+START_TEST(tells_an_input_from_an_output) {
+    TiletestLaunch *launch = scale(4, out);
+    for (size_t buffer = 0; buffer < 3; buffer++)
+        ck_assert_int_eq(tiletest_launch_only_reads(launch, buffer), buffer == 0);
+    tiletest_launch_set_pointer(launch, 1, 0, 0);
+    ck_assert(!tiletest_launch_only_reads(launch, 0));
+    tiletest_launch_free(launch);
+}
+END_TEST
+
 START_TEST(points_twice_into_one_buffer) {
     TiletestLaunch *launch = scale(2, out);
     tiletest_launch_set_pointer(launch, 1, 0, 2 * sizeof *x);
@@ -372,6 +382,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, runs_in_place_and_again);
     tcase_add_test(tests, moves_a_buffer);
     tcase_add_test(tests, undoes_a_try_that_takes_too_long);
+    tcase_add_test(tests, tells_an_input_from_an_output);
     tcase_add_test(tests, points_twice_into_one_buffer);
     tcase_add_test(tests, follows_pointers_in_memory);
     tcase_add_test(tests, reports_a_finding);

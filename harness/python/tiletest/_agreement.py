@@ -35,10 +35,7 @@ class _Run:
         )
         self.binding = Binding(self.launch, compiled.parameters, self.inputs)
         self.before = dict(self.binding.buffers())
-        self.layouts = {
-            name: (lent.element, lent.count)
-            for name, lent in zip(self.before, self.binding.lent, strict=True)
-        }
+        self.layouts = {lent.name: (lent.element, lent.count) for lent in self.binding.lent}
         self.after: dict[str, memoryview] = {}
 
     def finish(self) -> None:
@@ -88,19 +85,17 @@ class Agreement:
         first, results = self._first, {}
         assert first
         sequence = LaunchSequence(first.compiled.name)
-        for name, lent in zip(first.before, first.binding.lent, strict=True):
-            sequence.add_buffer(name, lent.element, [lent.count], lent.host_address)
+        for lent in first.binding.lent:
+            sequence.add_buffer(lent.name, lent.element, [lent.count], lent.host_address)
         sequence.add_launch(first.launch)
 
         def take(addresses: Any) -> bool:
             """The first run is the one that nothing disturbs."""
-            for index, (name, lent) in enumerate(
-                zip(first.before, first.binding.lent, strict=True)
-            ):
-                if name not in results:
+            for index, lent in enumerate(first.binding.lent):
+                if lent.name not in results:
                     size = lent.size if lent.element.startswith("i") else lent.count * _DOUBLE
-                    results[name] = ctypes.create_string_buffer(size + _DOUBLE)
-                    ctypes.memmove(results[name], addresses[index], size)
+                    results[lent.name] = ctypes.create_string_buffer(size + _DOUBLE)
+                    ctypes.memmove(results[lent.name], addresses[index], size)
             return True
 
         sequence.add_work(take)

@@ -60,6 +60,7 @@ class Lent:
     """One buffer of a launch. It starts at `start` for the arrays, and the launch has it at
     `host_address`."""
 
+    name: str
     element: str
     count: int
     start: int
@@ -236,7 +237,15 @@ class Binding:
         else:
             buffer = self._launch.add_dataless_buffer(region.name, element, shape)
         self.lent.append(
-            Lent(element, math.prod(shape), region.start, region.size, region.on_gpu, address)
+            Lent(
+                region.name,
+                element,
+                math.prod(shape),
+                region.start,
+                region.size,
+                region.on_gpu,
+                address,
+            )
         )
         for pointer in region.pointers:
             self._places[pointer] = buffer, pointer.view.address + pointer.offset - region.start

@@ -1,10 +1,8 @@
 """One launch from start to end: compile, bind, capture, run or judge, and tell the user."""
 
 import functools
-import itertools
 import os
 import re
-import shlex
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -12,8 +10,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from types import TracebackType
 
-from tiletest import _findings, _interrupts, _page, _placement, _tally, _totals, _unwritten
-from tiletest._binding import Binding, Snapshot, pointers_in
+from tiletest import (
+    _capture,
+    _findings,
+    _interrupts,
+    _page,
+    _placement,
+    _tally,
+    _totals,
+    _unwritten,
+)
+from tiletest._binding import Binding, Place, Snapshot, pointers_in
 from tiletest._frontend import Capability, Compile, Compiled
 from tiletest._library import Launch, Session, capability_of
 from tiletest._markers import Break
@@ -34,8 +41,6 @@ _MARKERS_MATTERED = (
 
 # A launch that last took less than the first is tried on this thread, for at most the second.
 _BRIEF_SECONDS, _TRIAL_SECONDS = 0.002, 0.05
-
-captured: list[Path] = []  # the folders of --capture, until pytest takes them
 
 
 def _share_of_cores() -> int:
@@ -190,7 +195,8 @@ class Launcher:
         __tracebackhide__ = True
         repeat = Repeat(compiled)
         if kept := repeat.take():
-            loan = _unwritten.Loan(kept.launch, repeat.places(kept)) if _unwritten.live else None
+            needs_loan = _unwritten.live or session.option("addresses-only") is not None
+            loan = self._lend(kept.launch, repeat.places(kept)) if needs_loan else None
             is_brief = kept.seconds < _BRIEF_SECONDS
             report = kept.launch.try_for(session, _TRIAL_SECONDS) if is_brief else None
             report = report or self.wait(kept.launch.run)
@@ -202,7 +208,7 @@ class Launcher:
         else:
             launch = _launch_of(compiled)
             binding = Binding(launch, compiled.parameters)
-            loan = _unwritten.Loan(launch, binding.places())
+            loan = self._lend(launch, binding.places())
             report = self.wait(launch.run)
             loan.end(compiled, report)
             binding.write_back()
@@ -210,6 +216,9 @@ class Launcher:
                 repeat.keep(launch, binding, report.seconds)
         _show(report.prints, compiled.prints_to_stderr)
         return report
+
+    def _lend(self, launch: Launch, places: list[Place]) -> _unwritten.Loan:
+        return _unwritten.Loan(launch, places, self.session.option("addresses-only") is not None)
 
     def _run_with_extras(
         self, compiled: Compiled, references: References | None
@@ -221,14 +230,19 @@ class Launcher:
         on_gpu = None if references else self._real_launch(compiled)
         if self.capture or self.session.option("trace") is not None:
             _add_markers(launch, compiled)
-        loan = None if on_gpu else _unwritten.Loan(launch, binding.places())
-        note = self._save(launch, compiled, Path(self.capture)) if self.capture else ""
+        loan = None if on_gpu else self._lend(launch, binding.places())
+        wanted, note = references(binding) if references else None, ""
+        if self.capture:
+            saved = list(zip(binding.lent, wanted or (), strict=False))
+            command = _capture.save(Path(self.capture), self.session, launch, compiled, saved)
+            note = f"\n  to replay: {command}"
+            for name in loan.partly_written() if loan else ():
+                note += f"\n  the case does not keep which part of `{name}` was unwritten"
         debugged = self._step_through(compiled) if compiled.has_breakpoint or self.breaks else None
         if on_gpu:
             profile = self.session.option("profile") or compiled.profile
             judge = self.with_options({"diff": False, "profile": profile})
             return judge._judge(compiled, launch, binding, on_gpu), note
-        wanted = references(binding) if references else None
         report = self.wait(launch.run if wanted is None else lambda s: launch.match(s, wanted))
         if loan:
             loan.end(compiled, report)
@@ -269,7 +283,7 @@ class Launcher:
         # A kernel that faults takes the whole CUDA context with it, so the interpreter goes first.
         rehearsal = Launch(compiled.module, compiled.grid)
         scratch = Binding(rehearsal, compiled.parameters)
-        loan = _unwritten.Loan(rehearsal, scratch.places())
+        loan = self._lend(rehearsal, scratch.places())
         report = self.wait(rehearsal.run)
         loan.end(compiled, report)
         del scratch
@@ -291,24 +305,6 @@ class Launcher:
         _totals.keep(session)
         return report
 
-    def _save(self, launch: Launch, compiled: Compiled, root: Path) -> str:
-        """Returns a line that says where, for an exception's message."""
-        folder = _new_folder(root, re.sub(r"\W", "_", compiled.name))
-        comment = f"A launch of {compiled.name} ({compiled.source})."
-        if test := os.environ.get("PYTEST_CURRENT_TEST"):
-            comment += f"\nFrom {test}."
-        captured.append(folder)
-        report = launch.save(self.session, folder, comment)
-        if report.status != PASSED:
-            raise error_of(report)
-        words = [] if self.session.option("diff") is None else ["--diff"]
-        if words and (source := compiled.own_source):
-            saved = (folder / "kernel").with_suffix(Path(source.file).suffix)
-            words += f"--source={saved}", f"--threads={source.threads}"
-        if baseline := self.session.option("baseline"):  # which a case cannot name
-            words.append(f"--baseline={baseline}")
-        return f"\n  to replay: tiletest {shlex.join([*words, str(folder / 'kernel.tile')])}"
-
 
 def _launch_of(compiled: Compiled) -> Launch:
     launch = Launch(compiled.module, compiled.grid)
@@ -325,23 +321,6 @@ def _add_markers(launch: Launch, compiled: Compiled) -> None:
         return
     if markers.statements:
         launch.set_markers(module)
-
-
-@functools.cache
-def _numbers(_root: Path, _name: str) -> "itertools.count[int]":
-    return itertools.count(1)
-
-
-def _new_folder(root: Path, name: str) -> Path:
-    """Never one that an earlier run or another process has made."""
-    root.mkdir(parents=True, exist_ok=True)
-    while True:
-        folder = root / f"{name}-{next(_numbers(root, name)):04}"
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        return folder
 
 
 def _show(text: str, on_stderr: bool = False) -> None:

@@ -57,6 +57,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
         *[c_void_p] * 2,
         c_int,
     ),
+    "launch_only_reads": (c_int, c_void_p, c_size_t),
     "launch_move_buffer": (None, c_void_p, c_size_t, c_void_p),
     "launch_set_scalar": (None, c_void_p, c_size_t, c_uint64),
     "launch_set_name": (None, c_void_p, c_size_t, c_char_p),
@@ -393,6 +394,9 @@ class Launch(_Handle):
         numbers = c_int64 * len(shape)
         layout = len(shape), numbers(*shape), numbers(*strides), is_confined
         _library().tiletest_launch_set_array(self, parameter, name.encode(), position, *layout)
+
+    def only_reads(self, buffer: int) -> bool:
+        return bool(_library().tiletest_launch_only_reads(self, buffer))
 
     def move_buffer(self, buffer: int, address: int) -> None:
         _library().tiletest_launch_move_buffer(self, buffer, address)

@@ -13,7 +13,7 @@ from tiletest._arrays import View, view_of
 from tiletest._binding import Binding, Lent
 from tiletest._frontend import Arguments, Compile, Target
 from tiletest._launcher import Launcher
-from tiletest._report import Report
+from tiletest._report import InputError, Report
 
 Reference = Callable[..., object]
 
@@ -69,6 +69,9 @@ class _WideMemory:
         else:
             ctypes.memmove(self.address, lent.host_address, size)
 
+    def is_unchanged(self) -> bool:
+        return self.memory[:] == _WideMemory(self.lent).memory[:]
+
     def holds(self, view: View) -> bool:
         lent = self.lent
         fits = lent.start <= view.address and view.address + view.size <= lent.start + lent.size
@@ -123,5 +126,18 @@ class Matcher:
             home = next((memory for memory in self._memories if memory.holds(view)), None)
             return home.array_for(array, view) if home else _unshared(array, view)
 
-        call(self._reference, map_arrays(self._args, widened))
+        returned = call(self._reference, map_arrays(self._args, widened))
+        if self._has_new_array(returned) and all(m.is_unchanged() for m in self._memories):
+            raise InputError(
+                "the reference returned an array and changed none of its arguments; it must fill "
+                "the outputs in place, as in `out[...] = x + y`"
+            )
         return [*(memory.address for memory in self._memories), *[None] * binding.table_count]
+
+    def _has_new_array(self, value: Any) -> bool:
+        views: list[View] = []
+        map_arrays(value, lambda _, view: views.append(view))
+        return any(
+            not any(0 <= view.address - m.address < len(m.memory) for m in self._memories)
+            for view in views
+        )

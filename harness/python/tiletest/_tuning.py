@@ -9,10 +9,24 @@ from collections.abc import Iterator
 
 from tiletest import _unwritten
 from tiletest._agreement import Agreement
-from tiletest._binding import pointers_in
-from tiletest._frontend import Compile, Runner, Target
+from tiletest._binding import Binding, pointers_in
+from tiletest._frontend import Compile, Compiled, Runner, Target
 from tiletest._launcher import Launcher
+from tiletest._library import Launch
 from tiletest._report import Error, Report
+
+
+def _is_on_dummies(compiled: Compiled) -> bool:
+    """Programs tune on inputs fresh from `torch.empty`, and throw the results away. If such an
+    input is a mistake, the winner's launch shows it."""
+    launch = Launch(compiled.module, compiled.grid)
+    binding = Binding(launch, compiled.parameters)
+    return any(
+        (marks := _unwritten.marks_of(place.pointer.view.storage))
+        and marks.is_untouched()
+        and launch.only_reads(place.buffer)
+        for place in binding.places()
+    )
 
 
 class Search:
@@ -54,8 +68,15 @@ class Search:
     def run(self, compile: Compile) -> Report:
         __tracebackhide__ = True
         compiled = compile()
-        storages = (pointer.view.storage for pointer in pointers_in(compiled.parameters))
+        storages = [pointer.view.storage for pointer in pointers_in(compiled.parameters)]
         self._marks.append(_unwritten.Saved(storages))
+        if self._marks[-1] and _is_on_dummies(compiled):
+            for storage in filter(_unwritten.marks_of, storages):
+                _unwritten.forget(storage)
+            try:
+                return self._runner.run(lambda: compiled)
+            finally:
+                self.rewind_marks()
         if self._agreement is None:
             return self._runner.run(lambda: compiled)
         with self._agreement.checking(self._candidate, compiled):

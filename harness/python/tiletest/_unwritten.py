@@ -4,6 +4,8 @@ A storage from `torch.empty` carries marks, one for each byte, until it has been
 Launches borrow them, and `_torch/unwritten.py` takes them through torch's ops. Memory can also be
 written where neither sees it, as by a C++ extension. So it starts filled with one value, and what
 no longer holds that value is taken to be written.
+
+Under --addresses-only, the same marks say which integers a launch could not compute.
 """
 
 import ctypes
@@ -70,9 +72,9 @@ class Blame:
 
 
 class Marks:
-    """A mark is 0 while its byte is unwritten."""
+    """A mark is 0 while its byte is unwritten, or if there is no `fill`, unknown."""
 
-    def __init__(self, size: int, fill: int) -> None:
+    def __init__(self, size: int, fill: int | None) -> None:
         self.size, self.fill = size, fill
         padded = size + -size % _WORD
         self.bytes: Any = (
@@ -80,6 +82,8 @@ class Marks:
             if size < _LEAST_MAPPED
             else mmap.mmap(-1, padded, flags=mmap.MAP_PRIVATE)
         )
+        if isinstance(self.bytes, mmap.mmap) and fill and hasattr(mmap, "MADV_HUGEPAGE"):
+            self.bytes.madvise(mmap.MADV_HUGEPAGE)  # page faults are most of what marks cost
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.bytes))
         self.uses: Recent[object, Use] = Recent(64)
         self.inherited: Blame | None = None  # from the tensor that this one is a copy of
@@ -90,6 +94,10 @@ class Marks:
         found = self.bytes.find(b"\0", self._first, self.size)
         self._first = self.size if found < 0 else found
         return bool(found >= 0)
+
+    def is_untouched(self) -> bool:
+        chunks = (self.bytes[first : first + _CHUNK] for first in range(0, self.size, _CHUNK))
+        return all(chunk == bytes(len(chunk)) for chunk in chunks)
 
     def note_new_zeros(self) -> None:
         self._first = 0
@@ -164,14 +172,16 @@ def start(storage: Any) -> None:
     attach(storage, Marks(size, fill))
 
 
-def start_written(storage: Any) -> Marks:
-    """For memory into which unwritten elements are about to be copied."""
-    marks = Marks(storage.nbytes(), _FILL)
+def start_written(storage: Any, *, is_for_unknowns: bool) -> Marks:
+    """For memory into which unwritten or unknown elements are about to be put."""
+    marks = Marks(storage.nbytes(), None if is_for_unknowns else _FILL)
     ctypes.memset(marks.address, 1, marks.size)
     return attach(storage, marks)
 
 
 def refill(storage: Any, marks: Marks) -> None:
+    if marks.fill is None:
+        return
     with Unobserved():
         data = _bytes_of(storage)
         data.masked_fill_((_tensor_of(marks)[: marks.size] == 0).to(data.device), marks.fill)
@@ -180,6 +190,8 @@ def refill(storage: Any, marks: Marks) -> None:
 def verify(storage: Any, marks: Marks) -> None:
     """Finds what has been written unseen. One changed byte speaks for its word, since the others
     may have been given the fill's value."""
+    if marks.fill is None:
+        return
     torch = sys.modules["torch"]
     with Unobserved():
         data, own = _bytes_of(storage), _tensor_of(marks)
@@ -193,8 +205,8 @@ def verify(storage: Any, marks: Marks) -> None:
 
 def _seems_changed(storage: Any, marks: Marks) -> bool:
     """Looks at a sample of a large storage, which a launch may use very little of."""
-    if storage.device.type != "cpu":
-        return True
+    if marks.fill is None or storage.device.type != "cpu":
+        return marks.fill is not None
     step = marks.size // _SAMPLES | 1
     data = memoryview((ctypes.c_char * marks.size).from_address(storage.data_ptr())).cast("B")
     held, own = bytes(data[::step]), bytes(marks.bytes[: marks.size : step])
@@ -209,13 +221,21 @@ def _other_than(value: int, data: bytes) -> int:
 class Loan:
     """The marks that one launch has borrowed."""
 
-    def __init__(self, launch: Launch, places: Iterable[Place]) -> None:
+    def __init__(self, launch: Launch, places: Iterable[Place], addresses_only: bool) -> None:
         self._launch = launch
         self._lent: list[tuple[Place, Marks]] = []
         self._buffers: set[int] = set()
         for place in places:
-            storage = place.pointer.view.storage
-            if storage is None or not (marks := marks_of(storage)):
+            view = place.pointer.view
+            storage, marks = view.storage, marks_of(view.storage)
+            if marks and (marks.fill is None) != addresses_only:
+                forget(storage)  # the options have changed
+                marks = None
+            is_integer = view.element.name.startswith("i")
+            if addresses_only and is_integer and view.has_data and storage is not None:
+                marks = marks or start_written(storage, is_for_unknowns=True)
+                marks.note_new_zeros()
+            if not marks:
                 continue
             first = place.start - storage.data_ptr()
             if not 0 <= first <= marks.size - place.size:
@@ -227,6 +247,15 @@ class Loan:
                     verify(storage, marks)
                 launch.set_written(place.buffer, marks.address + first)
 
+    def partly_written(self) -> list[str]:
+        """The names of the arrays that lie in such buffers."""
+        names = []
+        for place, marks in self._lent:
+            first = place.start - place.pointer.view.storage.data_ptr()
+            if 0 < marks.bytes[first : first + place.size].count(0) < place.size:
+                names.append(place.pointer.name)
+        return names
+
     def end(self, compiled: Compiled, report: Report) -> None:
         for buffer in self._buffers:
             self._launch.set_written(buffer, None)
@@ -235,7 +264,9 @@ class Loan:
             view, storage = pointer.array, pointer.view.storage
             if not marks.any_left():
                 forget(storage)
-            elif not any(finding.is_error for finding in report.findings):
+            elif marks.fill is not None and not any(
+                finding.is_error for finding in report.findings
+            ):
                 size = view.element.size
                 first, steps = view.address - storage.data_ptr(), [n * size for n in view.strides]
                 key = compiled.name, pointer.name, first

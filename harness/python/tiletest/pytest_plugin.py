@@ -10,7 +10,8 @@ from typing import Any
 import pytest
 
 from tiletest import _page, _switch, _tally
-from tiletest._launcher import Launcher, captured
+from tiletest._capture import captured
+from tiletest._launcher import Launcher
 from tiletest._pytest.isolation import MARKER, Isolation
 from tiletest._pytest.summary import Summary
 from tiletest._report import Error
@@ -120,8 +121,9 @@ class _Cases:
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         report = (yield).get_result()
         if report.failed and captured:
-            commands = (f"tiletest {shlex.quote(str(case / 'kernel.tile'))}" for case in captured)
-            report.sections.append(("tiletest: to replay its launches", "\n".join(commands)))
+            report.sections.append(
+                ("tiletest: to replay its launches", "\n".join(captured.values()))
+            )
         self._has_failed |= report.failed
         if call.when == "teardown":
             for folder in captured if self._only_failed and not self._has_failed else ():

@@ -162,6 +162,23 @@ def _set_written(tensors: Iterable[Any]) -> None:
             _unwritten.forget_if_written(storage_of(tensor), marks)
 
 
+def _are_unknown(tensors: Iterable[Any]) -> bool:
+    """Whether any has an integer that a launch under --addresses-only could not compute."""
+    return any((marks := _marks(x)) and marks.fill is None and _has_unwritten(x) for x in tensors)
+
+
+def _set_unknown(tensors: Iterable[Any]) -> None:
+    for tensor in tensors:
+        if tensor.numel() and not (
+            tensor.is_floating_point() or tensor.is_complex() or tensor.is_meta
+        ):
+            marks = _marks(tensor) or _unwritten.start_written(
+                storage_of(tensor), is_for_unknowns=True
+            )
+            _flags(tensor, marks).zero_()
+            marks.note_new_zeros()
+
+
 def _flags_as(value: Any, dtype: Any) -> Any:
     """An operand of an op that moves marks."""
     if not isinstance(value, Tensor):
@@ -203,14 +220,18 @@ def _move(name: str, named: dict[str, Any], sources: list[Any], result: Any) -> 
     if not is_fit or not (marks or sources):
         return
     blame = next(filter(None, map(_blame, sources)), None)
-    marks = marks or _unwritten.start_written(storage)
+    if not marks and _are_unknown(sources) and result.is_floating_point():
+        return
+    marks = marks or _unwritten.start_written(storage, is_for_unknowns=_are_unknown(sources))
     flags, moved = _flags(result, marks), _moved_flags(name, named, dtype)
     if moved.data_ptr() != flags.data_ptr():
         flags.copy_(moved)
     if sources:
         marks.inherited = marks.inherited or blame
         marks.note_new_zeros()
-        if name.removesuffix("_") in _COPYING:  # which may have converted the fill
+        if (
+            name.removesuffix("_") in _COPYING and marks.fill is not None
+        ):  # it may have converted the fill
             fill = int.from_bytes([marks.fill] * result.element_size(), "little", signed=True)
             layout = result.storage_offset(), result.shape, result.stride()
             bits = torch.empty(0, dtype=dtype, device=result.device).set_(storage, *layout)
@@ -246,7 +267,8 @@ class _Follower(TorchDispatchMode):
         named = dict(zip((parameter.name for parameter in schema), args, strict=False)) | kwargs
         kind, adds = name.removesuffix("_"), named.get("accumulate") or "reduce" in named
         if not adds and (kind in _COPYING or kind in _MOVING or kind in _ZEROING):
-            self._reads.add(tensors_in([named[key] for key in named.keys() - {"out", *_DATA}]))
+            indices = list(tensors_in([named[key] for key in named.keys() - {"out", *_DATA}]))
+            self._reads.add(indices)
             data = [named[key] for key in _DATA & named.keys()]
             with Unobserved():
                 if name.endswith("_") and kind not in _ZEROING:  # its own elements stay in place
@@ -257,15 +279,18 @@ class _Follower(TorchDispatchMode):
                 self._reads.add(source for source in sources if source.is_cuda)
             with Unobserved():
                 _move(name, named, sources, result)
+                _set_unknown([result] if _are_unknown(indices) else [])
             return result
         written = [p for p in schema if p.alias_info and p.alias_info.is_write and p.name in named]
         unread = {parameter.name for parameter in written if parameter.kwarg_only}
         if kind in _OVERWRITING or _is_zero(named.get("beta")):
             unread.add("self")
-        self._reads.add(tensors_in([named[key] for key in named.keys() - unread]))
+        inputs = list(tensors_in([named[key] for key in named.keys() - unread]))
+        self._reads.add(inputs)
         result = op(*args, **kwargs)
         with Unobserved():
-            _set_written(tensors_in([named[parameter.name] for parameter in written]))
+            outputs = list(tensors_in([result, *(named[parameter.name] for parameter in written)]))
+            (_set_unknown if _are_unknown(inputs) else _set_written)(outputs)
         return result
 
 
