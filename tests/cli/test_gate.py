@@ -301,3 +301,18 @@ def test_a_finding_that_is_let_pass_hides_no_other_in_the_same_lanes(found):
     assert found(sum_of_two, "--strict", "--keep-going") == [PADDING] * 2
     assert found(sum_of_two, "--strict", "--write-baseline", "known") == [KNOWN] * 2
     assert found(sum_of_two, *GATE) == [KNOWN] * 2
+
+
+def test_a_race_that_is_let_pass_hides_no_other_on_the_same_element(found):
+    store = TWO_FAULTS.splitlines(True)[RACE - 1]
+    branches = f"""\
+    %is_first = cmpi equal %i, %k, signed : tile<i32> -> tile<i1>
+    if %is_first {{
+{store}    }} else {{
+{store.rstrip()} // tiletest: ignore race
+    %w, %s = load_ptr_tko weak %last token=%v : tile<ptr<i32>> -> tile<i32>, token
+    }}
+"""
+    text = TWO_FAULTS.replace(store, branches)
+    assert found(text, "--error", "race", "--ignore", "unspecified-value") == [("race", "error")]
+    assert found(text.replace("%w, %s =", "//"), "--error=race", "--ignore=unspecified-value") == []

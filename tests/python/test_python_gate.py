@@ -185,6 +185,11 @@ def test_enable():
 def test_after_enable():
     assert is_strict()
 
+def test_enable_adds_to_the_run_and_replaces_itself():
+    tiletest.enable(strict=False)
+    tiletest.enable(ignore="overflow")
+    assert is_strict()
+
 @pytest.mark.tiletest(ignore="unspecified-value")
 class TestMarked:
     def test_class(self):
@@ -194,14 +199,23 @@ class TestMarked:
     def test_nearer(self):
         assert is_strict()
 
-@pytest.fixture(scope="class")
+@pytest.fixture(scope="module")
 def lenient():
     tiletest.enable(warn="all")
+
+@pytest.fixture(scope="module", params=[False, True])
+def lenient_if_not(request):
+    if not request.param:
+        tiletest.enable(warn="all")
+    return request.param
+
+def test_parameters(lenient_if_not):
+    assert is_strict() == lenient_if_not
 
 @pytest.mark.usefixtures("lenient")
 class TestFixture:
     def test_first(self):
-        tiletest.enable(strict=True)
+        tiletest.enable(error="all")
         assert is_strict()
 
     def test_second(self):
@@ -219,7 +233,7 @@ def test_bad_marker():
 def test_last():
     assert is_strict()
     code = "import os; print(os.environ['TILETEST_ENABLED'])"
-    assert b"--strict" in subprocess.check_output([sys.executable, "-I", "-c", code])
+    assert b'"--strict", "--arch=h100"]' in subprocess.check_output([sys.executable, "-I", "-c", code])
 """
 
 LENIENT_MODULE = """
@@ -232,12 +246,18 @@ def test_module():
 """
 
 
-def test_no_tests_options_reach_the_next(python, without_torch):
+def test_no_tests_options_reach_the_next(python, tmp_path, without_torch):
+    (tmp_path / "a").mkdir()
+    for folder, options in (".", "arch='h100'"), ("a", "ignore='all'"):
+        (tmp_path / folder / "conftest.py").write_text(
+            f"import tiletest; tiletest.enable({options})"
+        )
+    (tmp_path / "a/test_folder.py").write_text("from kernels import launch as test_folder")
     files = {"kernels": KERNELS, "test_a": LENIENT_MODULE, "test_b": ISOLATED}
     output = python(*PYTEST, "--tiletest-options=--strict", env=ALONE, status=1, **files).stdout
-    assert re.search(r"8 passed, 1 xfailed, \d+ warnings?, 1 error", output)
+    assert re.search(r"12 passed, 1 xfailed, \d+ warnings?, 1 error", output)
     assert "did you mean race?" in output
-    assert "races were looked for in 5 of 8 launches" in output
+    assert "races were looked for in 11 of 12 launches" in output
 
 
 SUITE = """
@@ -271,6 +291,7 @@ def test_workers_make_one_table_one_baseline_and_one_coverage(python, tmp_path, 
     ]
     title = "title=unspecified-value in total"
     assert f"\n::error file={tmp_path.name}/kernels.py,line=7,{title}::an unspecified" in output
+    assert "::warning" not in output
     lines, branches = read_lcov(tmp_path / "out/coverage.info")
     assert (lines[6], branches[6]) == (4, ["1", "3"])
 

@@ -56,7 +56,7 @@ def enable(**options: Option) -> None:
 
     Options are the command's, with `_` for `-`: `enable(strict=True, arch="h100")`. `capture`
     names a folder in which to save each launch. A second call replaces the options. Under pytest,
-    they hold only for the test or the fixture that made the call.
+    they add to those of the run, and only for the test, or the fixture's tests.
     """
     _switch.enable(Launcher().with_options(options))
 

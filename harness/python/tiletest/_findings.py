@@ -128,9 +128,9 @@ def annotations(sightings: Iterable[Sighting]) -> list[str]:
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return []
     commands = []
-    for sighting in sightings:
-        if sighting.severity == "known":
-            continue
+    gravest_last = sorted(sightings, key=lambda sighting: sighting.severity == "error")
+    places = {(s.file, s.line, s.fingerprint): s for s in gravest_last if s.severity != "known"}
+    for sighting in places.values():
         properties = {
             "file": relative(sighting.file, os.environ.get("GITHUB_WORKSPACE", ".")),
             "line": str(max(sighting.line, 1)),

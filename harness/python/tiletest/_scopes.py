@@ -1,22 +1,36 @@
-"""The options that are enabled, in scopes that pytest opens for a module, a fixture or a test."""
+"""The options that are enabled, and what pytest's modules, fixtures and tests add to them."""
 
+import contextlib
+import enum
 import json
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from tiletest._launcher import Launcher
 
 VARIABLE = "TILETEST_ENABLED"  # _startup/sitecustomize.py reads it
 
 
+class Level(enum.IntEnum):
+    """The options of a later one prevail."""
+
+    PROCESS = enum.auto()
+    CONFTEST = enum.auto()
+    MODULE = enum.auto()  # or folder
+    FIXTURE = enum.auto()
+    MARKER = enum.auto()
+    TEST = enum.auto()
+
+
 @dataclass(eq=False)
 class Scope:
-    enabled: Launcher | None = None  # by tiletest.enable, in place of that of earlier scopes
-    words: Sequence[str] = ()  # of a marker, which add to whatever is enabled
+    level: Level
+    options: Launcher | None = None
+    is_running: bool = True  # if not, it only lends its options
 
 
-_scopes = [Scope()]  # the first is the process's
+_scopes = [Scope(Level.PROCESS)]  # in the order in which they were opened
 _current = Launcher()
 
 
@@ -26,9 +40,16 @@ def current() -> Launcher:
 
 def _settle() -> None:
     global _current
-    enabled = [scope.enabled for scope in _scopes if scope.enabled]
-    words = [word for scope in _scopes for word in scope.words]
-    _current = (enabled[-1] if enabled else Launcher()).with_words(words)
+    whole = _scopes[0].options or Launcher()
+    for scope in sorted(_scopes[1:], key=lambda scope: scope.level):
+        if more := scope.options:
+            whole = replace(
+                whole,
+                words=whole.words + more.words,
+                capture=more.capture or whole.capture,
+                breaks=whole.breaks + more.breaks,
+            )
+    _current = whole
     if VARIABLE in os.environ:
         export()
 
@@ -39,23 +60,39 @@ def export() -> None:
 
 
 def enable(launcher: Launcher) -> None:
-    """Until the latest scope that is open is closed."""
-    _scopes[-1].enabled = launcher
+    """Replaces the options of the innermost code that is running: a fixture, a test or a module."""
+    next(scope for scope in reversed(_scopes) if scope.is_running).options = launcher
     _settle()
 
 
-def process_has_options() -> bool:
-    return _scopes[0].enabled is not None
-
-
-def open_scope(scope: Scope, *, outermost: bool = False) -> Scope:
-    _scopes.insert(1 if outermost else len(_scopes), scope)
-    if scope.enabled or scope.words:
+@contextlib.contextmanager
+def for_the_run() -> Iterator[None]:
+    """What is enabled in here is pytest's command line, to which a conftest.py can only add."""
+    others = _scopes[1:] or [Scope(Level.CONFTEST)]
+    del _scopes[1:]
+    try:
+        yield
+    finally:
+        _scopes.extend(others)
         _settle()
-    return scope
+
+
+def process_has_options() -> bool:
+    return _scopes[0].options is not None
+
+
+def clear(scope: Scope) -> None:
+    scope.options = None
+    _settle()
+
+
+def open_scope(scope: Scope) -> None:
+    _scopes.append(scope)
+    if scope.options:
+        _settle()
 
 
 def close_scope(scope: Scope) -> None:
     _scopes.remove(scope)
-    if scope.enabled or scope.words:
+    if scope.options:
         _settle()

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from tiletest import _page, _switch, _tally
+from tiletest import _page, _scopes, _switch, _tally
 from tiletest._capture import captured
 from tiletest._launcher import Launcher
 from tiletest._pytest.isolation import MARKER, Isolation
@@ -57,9 +57,9 @@ def _words(options: Any) -> list[str] | None:
 def _enable(options: Any) -> None:
     try:
         if (words := _words(options)) is not None:
-            _switch.enable(
-                Launcher(post_mortem=getattr(options, "usepdb", False)).with_words(words)
-            )
+            launcher = Launcher(post_mortem=getattr(options, "usepdb", False))
+            with _scopes.for_the_run():
+                _switch.enable(launcher.with_words(words))
     except (Error, ValueError) as error:
         raise pytest.UsageError(f"tiletest: {error}") from None
 
