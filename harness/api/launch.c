@@ -686,12 +686,14 @@ TiletestReport *tiletest_launch_match(TiletestLaunch *launch, TiletestSession *s
 }
 
 static bool check_case_files(const TiletestLaunch *launch, const char *folder, TtError *error) {
-    static const char *const extensions[] = {".tile", ".tilebc", ".ttir"};
     static const char writer[] = "saving the launch";
     TtFileList files = {0};
     tt_files_add_input(&files, launch->module_file);
-    for (size_t i = 0; i < TT_COUNT(extensions); i++)
-        tt_files_add_named(&files, writer, folder, "kernel", extensions[i]);
+    const TtLanguageInfo *language = tt_language_info(launch->launch.module->language);
+    tt_files_add_named(&files, writer, folder, "kernel", ".tile");
+    tt_files_add_named(&files, writer, folder, language->kernel_file, "");
+    if (launch->marked)
+        tt_files_add_named(&files, writer, folder, language->markers_file, "");
     for (size_t i = 0; i < launch->launch.buffer_count; i++)
         tt_files_add_named(&files, writer, folder, launch->launch.buffers[i].name, ".npy");
     return tt_files_check(&files, error);

@@ -132,6 +132,19 @@ print(*map(reads_unwritten, [half, half[:50], half[49:], filled, enceladus.zeros
     assert program(text, "--strict").stdout == "True False True False False\n"
 
 
+def test_the_host_is_warned_of_what_a_launch_left_unwritten(program):
+    text = """
+half = enceladus.empty((10, 10))
+double[(1,)](x, half, 72, B=128)
+half[:7].numpy()
+half[:, 1:].tolist()
+half.copy_(1).numpy()
+"""
+    warnings = re.findall(r"p.py:(\d+): .*(unwritten-output.*)", program(text, "--strict").stderr)
+    assert [line for line, _ in warnings] == ["15"]
+    assert re.search(r"reads 26 elements .* and not out\[7, 2\]", warnings[0][1])
+
+
 TUNED = """
 @enceladus.autotune([enceladus.Config({"B": b}) for b in BLOCKS], key=[])
 @enceladus.jit

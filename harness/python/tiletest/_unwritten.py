@@ -16,10 +16,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from tiletest import _findings
 from tiletest._binding import Place
 from tiletest._caller import caller
 from tiletest._frontend import Compiled
-from tiletest._library import Launch
+from tiletest._library import Launch, Session
 from tiletest._recent import Recent
 from tiletest._report import Report
 
@@ -69,6 +70,35 @@ class Blame:
 
     use: Use
     index: list[int] | None
+
+
+def _describe(reader: str, count: int, blame: Blame) -> str:
+    use, (file, line) = blame.use, blame.use.caller
+    launch = f"`{use.kernel}`, launched at {file}:{line} on a grid of {use.grid},"
+    if blame.index is None:
+        cause = f"{launch} got only another part of the tensor, as `{use.name}`"
+    elif not use.wrote:
+        cause = f"{launch} wrote nothing to `{use.name}`"
+    else:
+        index = ", ".join(map(str, blame.index))
+        cause = f"{launch} wrote only part of `{use.name}`, and not {use.name}[{index}]"
+    return f"{reader} reads {count} element{'s' * (count != 1)} that nothing has written: {cause}"
+
+
+def report_read(session: Session, reader: str, count: int, blame: Blame) -> None:
+    """The program has read `count` elements that the blamed launch should have written."""
+    __tracebackhide__ = True
+    file, line = caller()
+    _findings.raise_finding(
+        session,
+        "unwritten-output",
+        _describe(reader, count, blame),
+        kernel=blame.use.kernel,
+        file=file,
+        line=line,
+        hint="check that the grid covers the array, and its stores' masks and strides",
+        buffer=blame.use.name,
+    )
 
 
 class Marks:

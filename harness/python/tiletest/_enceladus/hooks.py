@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import enceladus
+import numpy
 from enceladus import testing
 from enceladus.compiler.errors import Loc
 from enceladus.runtime import autotuner, compile, interop
@@ -18,6 +19,7 @@ from tiletest._enceladus import markers, unwritten
 from tiletest._enceladus.kernel import Kernel, host_array
 from tiletest._frontend import Runner
 from tiletest._launcher import Launcher
+from tiletest._library import Session
 from tiletest._report import Error, FindingError, InputError, Report
 from tiletest._routing import Routing, setting
 from tiletest._tuning import Search
@@ -27,6 +29,7 @@ _NOMINAL_MILLISECONDS = 1.0
 _routing = Routing()
 launching_on, redirect = _routing.launching_on, _routing.redirect
 _is_timing = ContextVar("is_timing", default=False)  # candidates that have already been run
+_is_writing = ContextVar("is_writing", default=False)
 
 
 class FailedAssert(FindingError, enceladus.DeviceAssertionError):
@@ -112,13 +115,41 @@ def _hook_launches() -> None:
     testing.do_bench = run_once
 
 
+def _session_for_unwritten() -> Session | None:
+    launcher = _routing.runner and _routing.runner.target
+    if isinstance(launcher, Launcher) and launcher.session.looks_for("uninitialised"):
+        return launcher.session
+    return None
+
+
+def _hook_host_reads() -> None:
+    """Every way to a tensor's elements leads through `numpy`, and so does `copy_`, which writes."""
+    to_numpy, copy_from = enceladus.Tensor.numpy, enceladus.Tensor.copy_
+
+    @functools.wraps(to_numpy)
+    def read(tensor: Any) -> Any:
+        __tracebackhide__ = True
+        is_programs = not (_is_writing.get() or _is_timing.get() or _routing.is_for_one_call)
+        if is_programs and (session := _session_for_unwritten()):
+            unwritten.check_read(session, tensor)
+        return to_numpy(tensor)
+
+    @functools.wraps(copy_from)
+    def write(tensor: Any, src: Any) -> Any:
+        values = numpy.asarray(src, tensor.np_dtype)
+        with setting(_is_writing, True):
+            return copy_from(tensor, values)
+
+    enceladus.Tensor.numpy, enceladus.Tensor.copy_ = read, write
+
+
 def _hook_allocator(name: str) -> None:
     allocate = getattr(enceladus, name)
 
     @functools.wraps(allocate)
     def allocate_unwritten(*args: Any, **keywords: Any) -> Any:
-        array, launcher = allocate(*args, **keywords), _routing.runner and _routing.runner.target
-        if isinstance(launcher, Launcher) and launcher.session.looks_for("uninitialised"):
+        array = allocate(*args, **keywords)
+        if _session_for_unwritten():
             unwritten.start(array)
         return array
 
@@ -183,6 +214,7 @@ def install() -> None:
     _hook_compiler()
     _hook_launches()
     _hook_autotuner()
+    _hook_host_reads()
     for name in "empty", "empty_like", "new_empty":
         _hook_allocator(name)
     markers.install(lambda: _routing.runner is not None)

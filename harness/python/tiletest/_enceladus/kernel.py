@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy
-from enceladus import Tensor
+from enceladus import Tensor, synchronize
 from enceladus.compiler import frontend, ir
 from enceladus.compiler.codegen import debug
 from enceladus.compiler.passes import widen_index
@@ -25,7 +25,8 @@ _SIMD_WIDTH = 32
 
 def host_array(value: Any) -> Any:
     """NumPy's view of an array's memory, which on a Mac the GPU shares, once its work is done."""
-    return value.numpy() if isinstance(value, Tensor) else interop.host_view(value)
+    synchronize()
+    return value._view() if isinstance(value, Tensor) else interop.host_view(value)
 
 
 def _text_of(module: Any) -> bytes:

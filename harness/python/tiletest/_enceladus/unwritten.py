@@ -9,6 +9,8 @@ import numpy
 from enceladus import Tensor
 
 from tiletest import _unwritten
+from tiletest._caller import caller
+from tiletest._library import Session
 
 _storages: dict[int, "_Storage"] = {}  # by the id of a buffer, which may take no attributes
 
@@ -49,3 +51,19 @@ def storage_of(array: Any) -> _Storage | None:
         _unwritten.forget(storage)
         return None
     return storage
+
+
+def check_read(session: Session, tensor: Any) -> None:
+    """The host is given a tensor's elements, all of which a launch may have been meant to write."""
+    __tracebackhide__ = True
+    marks = _unwritten.marks_of(storage_of(tensor))
+    if not (marks and marks.uses and tensor.numel) or caller() in marks.reported:
+        return
+    steps = [stride * tensor.itemsize for stride in tensor.strides]
+    flags = numpy.ndarray(tensor.shape, numpy.uint8, marks.bytes, tensor.byte_offset, steps)
+    if flags.all():
+        return
+    index = numpy.unravel_index(flags.argmin(), flags.shape)
+    if blame := marks.blame(tensor.byte_offset + int(numpy.dot(index, steps))):
+        marks.reported.add(caller())
+        _unwritten.report_read(session, "the host", int((flags == 0).sum()), blame)

@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map
 
-from tiletest import _findings, _unwritten
+from tiletest import _unwritten
 from tiletest._caller import caller
 from tiletest._library import Session
 from tiletest._torch.tensors import QUERIES, Tensor, is_custom_op, storage_of, tensors_in
@@ -90,19 +90,6 @@ def _blame(tensor: Any) -> Blame | None:
     return marks.blame(element * tensor.element_size())
 
 
-def _describe(reader: str, count: int, blame: Blame) -> str:
-    use, (file, line) = blame.use, blame.use.caller
-    launch = f"`{use.kernel}`, launched at {file}:{line} on a grid of {use.grid},"
-    if blame.index is None:
-        cause = f"{launch} got only another part of the tensor, as `{use.name}`"
-    elif not use.wrote:
-        cause = f"{launch} wrote nothing to `{use.name}`"
-    else:
-        index = ", ".join(map(str, blame.index))
-        cause = f"{launch} wrote only part of `{use.name}`, and not {use.name}[{index}]"
-    return f"{reader} reads {count} element{'s' * (count != 1)} that nothing has written: {cause}"
-
-
 class _Reads:
     """Those of one call from the program. They are reported once it is safe to raise."""
 
@@ -121,17 +108,7 @@ class _Reads:
     def report(self) -> None:
         __tracebackhide__ = True
         for count, blame in self._found:
-            file, line = caller()
-            _findings.raise_finding(
-                _session(),
-                "unwritten-output",
-                _describe(self._reader, count, blame),
-                kernel=blame.use.kernel,
-                file=file,
-                line=line,
-                hint="check that the grid covers the array, and its stores' masks and strides",
-                buffer=blame.use.name,
-            )
+            _unwritten.report_read(_session(), self._reader, count, blame)
 
 
 def read(reader: str, tensors: Iterable[Any]) -> None:
