@@ -4,6 +4,7 @@
 
 #include "interp/block/finding.h"
 #include "interp/block/poison.h"
+#include "ir/core/analyse.h"
 
 // Each is further from an ordinary number.
 typedef enum { IS_FINITE, IS_INFINITE, IS_NAN } FloatClass;
@@ -12,12 +13,14 @@ static uint64_t lane_of(const TtBlock *block, const TtValue *value, size_t lane)
     return tt_element_get(value->type->element, tt_block_tile(block, value), lane);
 }
 
-static FloatClass class_of(const TtBlock *block, const TtValue *value, size_t lane) {
-    TtElement element = value->type->element;
-    uint64_t bits = lane_of(block, value, lane);
+static FloatClass classify(TtElement element, uint64_t bits) {
     return !tt_is_float(element) || tt_float_is_finite(element, bits) ? IS_FINITE
            : tt_float_is_nan(element, bits)                           ? IS_NAN
                                                                       : IS_INFINITE;
+}
+
+static FloatClass class_of(const TtBlock *block, const TtValue *value, size_t lane) {
+    return classify(value->type->element, lane_of(block, value, lane));
 }
 
 // Operands alternate between those laid out like a's rows and like b's columns; the third is acc.
@@ -67,13 +70,15 @@ static void describe(TtBlock *block, const TtLaneCause *cause, TtFinding *findin
 }
 
 // A comparison with itself or with an infinity is how a kernel tests for these values. A conversion
-// that saturates hides one without dealing with it.
+// that saturates hides one without dealing with it, and then no later op can.
 static bool is_dealt_with(const TtBlock *block, const TtOp *op, size_t lane) {
     if (op->kind == TT_OP_CMPF)
         return op->operands[0] == op->operands[1] ||
                class_of(block, op->operands[0], lane) == IS_INFINITE ||
                class_of(block, op->operands[1], lane) == IS_INFINITE;
-    return op->kind != TT_OP_FTOF && class_of(block, op->results, lane) == IS_FINITE;
+    return tt_op_is_lanewise(op->kind) && op->kind != TT_OP_FTOF &&
+           class_of(block, op->results, lane) == IS_FINITE &&
+           !inputs_are_below(block, op, lane, IS_INFINITE);
 }
 
 static void drop_old(TtBlock *block, const TtStep *step) {
@@ -138,6 +143,32 @@ void tt_look_for_nan(TtBlock *block, const TtStep *step) {
         drop_old(block, step);
     if (gives_floats && tt_running(block))
         mark_new(block, step);
+}
+
+bool tt_look_for_nan_in_sum(TtBlock *block, TtPlace place, size_t lane, uint64_t old,
+                            uint64_t operand, uint64_t sum) {
+    const TtType *type = tt_access_tile(place.op);
+    TtElement element = type->element;
+    FloatClass own = classify(element, sum);
+    if (classify(element, old) >= own || classify(element, operand) >= own)
+        return true;
+    TtFinding *finding = tt_finding_add(block, TT_FINDING_NAN, place.op, NULL, 1);
+    if (!finding)
+        return tt_running(block);
+    TtText text = {0};
+    tt_text_puts(&text, "adding ");
+    tt_element_print(&text, element, operand);
+    tt_text_puts(&text, " to ");
+    tt_element_print(&text, element, old);
+    tt_text_printf(&text, " in %s makes ", tt_element_phrase(block, place).text);
+    tt_element_print(&text, element, sum);
+    tt_finding_at_lane(finding, type, lane);
+    tt_finding_at_place(block, finding, place);
+    TT_SAY(finding->message, "%s", tt_text_string(&text));
+    if (text.failed)
+        tt_block_out_of_memory(block);
+    tt_text_free(&text);
+    return tt_running(block);
 }
 
 bool tt_foresee_nan(TtInterpreter *run) {

@@ -27,6 +27,30 @@ static bool is_remainder(const TtOp *op) {
     return false;
 }
 
+// Whether the value is one constant throughout, which is then `*number`.
+static bool is_splat(const TtValue *value, int64_t *number) {
+    const TtOp *op = tt_moved_value(value)->op;
+    if (!op || op->kind != TT_OP_CONSTANT || op->attributes.value.count != 1)
+        return false;
+    TtElement element = value->type->element;
+    *number = tt_integer_signed(element, tt_element_get(element, op->attributes.value.data, 0));
+    return true;
+}
+
+// Whether bitwise logic or a shift right keeps the high bits of its operand, as rounding down or
+// dividing by a small power of two does. A hash is cut down by dropping those, or most of the rest.
+static bool keeps_high_bits(const TtOp *op) {
+    enum { LONGEST_SHIFT = 8 };
+    int64_t number;
+    if (op->results[0].type->element == TT_I1)
+        return false;
+    if (op->kind == TT_OP_SHRI)
+        return op->attributes.is_signed && is_splat(op->operands[1], &number) &&
+               number <= LONGEST_SHIFT;
+    return op->kind == TT_OP_ORI || (is_splat(op->operands[0], &number) && number < 0) ||
+           (is_splat(op->operands[1], &number) && number < 0);
+}
+
 // The operands that a wrapped lane passes on from.
 static TtOperands terms_of(const TtOp *op) {
     TtOperands all = tt_all_operands(op);
@@ -44,6 +68,9 @@ static TtOperands terms_of(const TtOp *op) {
     case TT_OP_ASSUME:
     case TT_OP_CAT: return all;
     case TT_OP_SUBI: return is_remainder(op) ? (TtOperands){0} : all;
+    case TT_OP_ANDI:
+    case TT_OP_ORI:
+    case TT_OP_SHRI: return keeps_high_bits(op) ? all : (TtOperands){0};
     case TT_OP_SELECT: return (TtOperands){all.values + 1, 2};
     case TT_OP_DIVI: return (TtOperands){all.values, op->attributes.is_signed};
     case TT_OP_SHLI:
@@ -95,10 +122,10 @@ static bool is_size(const TtWraps *wraps, const TtFlow *flow, const TtValue *val
     value = tt_moved_value(value);
     while (value->op && value->op->kind == TT_OP_ASSUME)
         value = value->op->operands[0];
-    if (!value->op || value->op->kind != TT_OP_CONSTANT)
+    int64_t number;
+    if (!is_splat(value, &number))
         return !value->op && !flow->owners[value->id] && wraps->indices.has[value->id];
-    uint64_t bits = tt_element_get(value->type->element, value->op->attributes.value.data, 0);
-    return bits != 0 && (bits & (bits - 1)) == 0;
+    return number > 0 && (number & (number - 1)) == 0;
 }
 
 // Marks the values that say where a block or a lane is: their numbers, parts of addresses, sums
@@ -208,6 +235,38 @@ static bool fits_unsigned(TtOpKind kind, uint32_t a, uint32_t b) {
                               : (uint64_t)unwrapped(kind, a, b) <= UINT32_MAX;
 }
 
+// A lane that is bad already holds a value that proves nothing. False if the block has stopped.
+static bool mark(TtBlock *block, const TtStep *step, const TtLaneCause *cause) {
+    if (tt_poison_at(tt_poison_of(block, step->out[0]), cause->lane))
+        return true;
+    TtPoison poison = tt_traced_poison(block, TT_POISON_WRAPPED_INDEX, cause);
+    return poison && tt_poison_lane(block, step->out[0], cause->lane, poison);
+}
+
+static void describe_narrowing(TtBlock *block, const TtLaneCause *cause, TtFinding *finding) {
+    (void)block;
+    tt_finding_at_lane(finding, cause->op->results[0].type, cause->lane);
+    TT_SAY(finding->message, "the index %" PRId64 " wraps to %" PRId64 " in 32 bits",
+           tt_integer_signed(TT_I64, cause->bits[0]),
+           tt_integer_signed(TT_I32, cause->bits[0] & UINT32_MAX));
+    TT_SAY(finding->hint, "leave it a 64-bit integer");
+}
+
+static const TtStep *run_narrowing_check(TtBlock *block, const TtStep *step) {
+    const int64_t *wide = tt_at(block, step->in[0]);
+    bool is_signed = block->run->wraps->signed_indices.has[step->op->results[0].id];
+    int64_t highest = is_signed ? INT32_MAX : (int64_t)UINT32_MAX;
+    for (size_t lane = 0; lane < step->lanes; lane++) {
+        if (wide[lane] >= INT32_MIN && wide[lane] <= highest)
+            continue;
+        TtLaneCause cause = {
+            step->op, lane, {(uint64_t)wide[lane]}, .describe = describe_narrowing};
+        if (!mark(block, step, &cause))
+            return NULL;
+    }
+    return step->next;
+}
+
 static void describe(TtBlock *block, const TtLaneCause *cause, TtFinding *finding) {
     (void)block;
     TtOpKind kind = cause->op->kind;
@@ -238,26 +297,22 @@ static const TtStep *run_check(TtBlock *block, const TtStep *step) {
                              .bits = {(uint32_t)a[lane], (uint32_t)b[lane]},
                              .describe = describe};
         if (!any_wraps(op->kind, a + lane, b + lane, 1) ||
-            tt_poison_at(tt_poison_of(block, step->out[0]), lane) ||
             (!is_signed && fits_unsigned(op->kind, (uint32_t)a[lane], (uint32_t)b[lane])))
             continue;
-        TtPoison poison = tt_traced_poison(block, TT_POISON_WRAPPED_INDEX, &cause);
-        if (!poison || !tt_poison_lane(block, step->out[0], lane, poison))
+        if (!mark(block, step, &cause))
             return NULL;
     }
     return step->next;
 }
 
-bool tt_may_wrap_index(const TtPlanner *planner, const TtOp *op) {
-    const TtWraps *wraps = planner->run->wraps;
-    return wraps && wraps->may_wrap[op->id] && wraps->indices.has[op->results[0].id];
-}
-
 void tt_plan_wrap_check(TtPlanner *planner, const TtStep *step) {
-    if (tt_may_wrap_index(planner, step->op))
-        tt_plan_step(planner, step->op, run_check, TT_SLOTS(step->in[0], step->in[1], step->out[0]),
-                     TT_SLOTS(step->out[0]))
-            ->in_place = true;
+    const TtWraps *wraps = planner->run->wraps;
+    const TtOp *op = step->op;
+    if (!wraps || !wraps->may_wrap[op->id] || !wraps->indices.has[op->results[0].id])
+        return;
+    TtSlots in = TT_SLOTS(step->in[0], step->in[step->in_count - 1], step->out[0]);
+    TtStepRun run = op->kind == TT_OP_TRUNCI ? run_narrowing_check : run_check;
+    tt_plan_step(planner, op, run, in, TT_SLOTS(step->out[0]))->in_place = true;
 }
 
 void tt_drop_wraps(TtBlock *block, const TtStep *step) {
@@ -301,7 +356,7 @@ bool tt_blame_wrap(TtBlock *block, const TtFinding *draft) {
         result->finding_count--;
     TtFinding *finding = tt_finding_add_fatal(block, TT_FINDING_OVERFLOW, cause->op, draft->op, 1);
     if (finding) {
-        describe(block, cause, finding);
+        cause->describe(block, cause, finding);
         finding->buffer = draft->buffer;
         finding->parameter = draft->parameter;
         TT_SAY(finding->other_message, "as a result, %s", draft->message);

@@ -1,8 +1,8 @@
 // Finds i32 arithmetic that wraps on its way to an address or a bounds check.
 //
 // Wrapping is defined, and hashes and random numbers rely on it. So a wrapped lane is followed only
-// through the ops that indices are made of, and not through a remainder, a shift right or bitwise
-// logic, which is how a hash is cut down to an index.
+// through the ops that indices are made of, and not through a remainder, an xor, a mask of low bits
+// or a long shift right, which is how a hash is mixed and cut down to an index.
 #ifndef TT_INTERP_WRAP_H
 #define TT_INTERP_WRAP_H
 
@@ -12,9 +12,7 @@
 // Sets the run's `wraps`, unless no index can wrap in this launch. False if memory runs out.
 bool tt_find_index_ops(TtInterpreter *run);
 
-// Whether the op is one that tt_plan_wrap_check gives a step.
-bool tt_may_wrap_index(const TtPlanner *planner, const TtOp *op);
-// Follows the step of a lanewise op.
+// After the step of a lanewise op: plans its check, if it needs one.
 void tt_plan_wrap_check(TtPlanner *planner, const TtStep *step);
 
 // Clears the wrapped lanes of a lanewise step's result, unless that is still an index.

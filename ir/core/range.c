@@ -84,6 +84,12 @@ static Interval of_result(const RangeSearch *search, const TtOp *op, uint32_t re
                : (Interval){0};
 }
 
+// Taking the low half of any other i64 is how a pair is unpacked.
+static bool narrows_arithmetic(const TtOp *op) {
+    const TtOp *source = op->kind == TT_OP_TRUNCI ? op->operands[0]->op : NULL;
+    return source && tt_op_has_attribute(source->kind, TT_ATTR_OVERFLOW);
+}
+
 static bool follow(void *context, TtOp *op) {
     const RangeSearch *search = context;
     if (op->kind == TT_OP_FOR && is_i32(op->operands[0]) && !op->attributes.unsigned_cmp)
@@ -95,7 +101,8 @@ static bool follow(void *context, TtOp *op) {
         Interval interval = of_result(search, op, r);
         bool fits = interval.low >= INT32_MIN && interval.high <= INT32_MAX;
         search->intervals[op->results[r].id] = fits ? interval : (Interval){0};
-        search->may_wrap[op->id] = !fits && tt_op_has_attribute(op->kind, TT_ATTR_OVERFLOW);
+        search->may_wrap[op->id] =
+            narrows_arithmetic(op) || (!fits && tt_op_has_attribute(op->kind, TT_ATTR_OVERFLOW));
         *search->any |= search->may_wrap[op->id];
     }
     return true;

@@ -202,6 +202,17 @@ def test_a_nan_that_is_dealt_with_is_none(run, rest):
     assert run(nan_case("[0, 0]", [op("d", "divf", "p", "q"), *rest]), "--stop-at-nan") == []
 
 
+@pytest.mark.parametrize(
+    ("values", "made"), [("[3e38, 3e38]", "inf"), ("[inf, -inf]", "nan"), ("[inf, 1]", None)]
+)
+def test_an_atomic_sum_may_make_one(run, values, made):
+    body = [load("p", "f", "c0"), atomic("old", "f", "c1", "addf", "p")]
+    found = run(case({"f": values}, body), "--stop-at-nan")
+    assert [finding["message"].split(" in ")[1] for finding in found] == (
+        [f"element 1 of `f` makes {made}"] if made else []
+    )
+
+
 def test_a_nan_that_decides_a_branch_is_found(run):
     body = [op("d", "divf", "p", "q"), f"%low = cmpf less_than ordered %d, %p : {F32} -> tile<i1>"]
     body += [f"%r = if %low -> ({F32}) {{ yield %p : {F32} }} else {{ yield %q : {F32} }}"]

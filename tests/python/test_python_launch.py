@@ -116,9 +116,7 @@ def test_a_dataclass():
 
 def test_an_empty_array():
     out = np.ones(0, np.float32)
-    with pytest.raises(
-        tt.FindingError, match="index 0 is out of bounds for axis 0 of `out`, of size 0"
-    ):
+    with pytest.raises(tt.FindingError, match="axis 0 of size 0, counted in tiles of `out`"):
         tt.interpret(k.scale, (1,), (floats(4), out, 2.0))
 
 

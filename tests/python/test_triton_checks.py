@@ -37,6 +37,51 @@ def test_a_row_offset_that_wraps_under_a_mask(wide, expected, addresses_only):
 
 
 @triton.jit
+def reach(x, out, step, size, how: tl.constexpr):
+    start, lane = tl.program_id(0) * step, tl.arange(0, 4)
+    if how == "shift":
+        at = (start >> 2) + lane
+    elif how == "or":
+        at = start | lane
+    elif how == "align":
+        at = (start & -4) + lane
+    elif how == "narrow":
+        at = (tl.program_id(0).to(tl.int64) * step).to(tl.int32) + lane
+    elif how == "high bits":
+        at = (start.to(tl.uint32) >> 28).to(tl.int32) + lane
+    else:
+        at = (start ^ (start >> 3)) & 15 | lane
+    tl.store(out + tl.program_id(0) * 4 + lane, tl.load(x + at, (at >= 0) & (at < size), other=0))
+
+
+@pytest.mark.parametrize("how", ["shift", "or", "align", "narrow", "high bits", "low bits"])
+def test_only_cutting_a_value_down_makes_it_a_hash(how):
+    args = np.ones(32, "f"), np.zeros(12, "f"), 2**30, 32, how
+    assert kinds(reach, (3,), *args) == ([] if "bits" in how else ["overflow"])
+
+
+@triton.jit
+def reverse(x, out, loaded, skipped):
+    lane = tl.arange(0, 8)
+    tl.store(out + lane, tl.flip(tl.load(x + lane, lane < loaded), 0), lane >= skipped)
+
+
+@pytest.mark.parametrize(("skipped", "expected"), [(5, []), (4, ["unspecified-value"])])
+def test_bad_lanes_move_with_a_flip(skipped, expected):
+    assert kinds(reverse, (1,), np.ones(8, "f"), np.zeros(8, "f"), 3, skipped) == expected
+
+
+@triton.jit
+def whole_part_of_root(x, out):
+    tl.store(out, tl.sqrt(tl.load(x)).to(tl.int32).to(tl.float32) + 1)
+
+
+def test_a_conversion_does_not_hide_a_nan():
+    args = np.full(1, -1, "f"), np.zeros(1, "f")
+    assert kinds(whole_part_of_root, (1,), *args, stop_at_nan=True) == ["nan"]
+
+
+@triton.jit
 def draw(x, out, seed):
     lane = tl.program_id(0) * 8 + tl.arange(0, 8)
     chosen = tl.load(x + tl.abs(tl.randint(seed, lane).to(tl.int32) % 16))

@@ -6,6 +6,7 @@
 
 #include "interp/block/poison.h"
 #include "interp/check/wrap.h"
+#include "interp/ops/compute/rounds.h"
 #include "ir/core/analyse.h"
 
 // How bad lanes pass through lanewise ops.
@@ -72,6 +73,41 @@ typedef struct {
     TtElement operands[MOST_OPERANDS];
     TtLaneOp op;
 } Lanewise;
+
+// Triton's flip and sort swap neighbours by `x ^ xor_sum(x)` along an axis of 2. If the op is that,
+// with x as this operand, returns how many lanes apart they are; otherwise 0.
+static size_t swap_distance(const TtOp *op, uint32_t operand) {
+    const TtValue *x = op->operands[operand];
+    const TtOp *broadcast = op->operands[1 - operand]->op;
+    if (!broadcast || broadcast->kind != TT_OP_BROADCAST)
+        return 0;
+    const TtOp *sum = broadcast->operands[0]->op;
+    while (sum && sum->kind == TT_OP_RESHAPE)
+        sum = sum->operands[0]->op;
+    if (!sum || sum->kind != TT_OP_REDUCE || sum->operand_count != 1 || sum->operands[0] != x ||
+        x->type->shape[sum->attributes.dim] != 2 ||
+        broadcast->operands[0]->type->shape[sum->attributes.dim] != 1)
+        return 0;
+    const TtOp *body = sum->regions->first;
+    bool is_xor = body->kind == TT_OP_XORI && body->next->kind == TT_OP_YIELD &&
+                  body->next->operands[0] == body->results && !body->operands[0]->op &&
+                  !body->operands[1]->op && body->operands[0] != body->operands[1];
+    return is_xor ? tt_slices_of(sum).inner : 0;
+}
+
+// A lane's own value cancels, and so does its poison.
+static void poison_xor(TtBlock *block, const TtStep *step) {
+    for (uint32_t operand = 0; operand < 2; operand++) {
+        size_t distance = swap_distance(step->op, operand);
+        const TtPoison *in = distance ? tt_poison_of(block, step->in[operand]) : NULL;
+        TtPoison *out = in ? tt_edit_poison(block, step->out[0]) : NULL;
+        for (size_t lane = 0; out && lane < step->lanes; lane++)
+            out[lane] = in[lane ^ distance];
+        if (in)
+            return;
+    }
+    poison_lanewise(block, step);
+}
 
 static void note_fault(TtBlock *block, const TtStep *step, size_t lane, TtPoisonKind fault,
                        uint64_t first_operand) {
@@ -298,6 +334,6 @@ void tt_plan_lanewise(TtPlanner *planner, const TtOp *op) {
     TtSlot *out = tt_plan_define(planner, op->results);
     TtStep *step = tt_plan_step(planner, op, run, in, TT_SLOTS(out));
     step->detail = plan;
-    step->spread = poison_lanewise;
+    step->spread = op->kind == TT_OP_XORI ? poison_xor : poison_lanewise;
     tt_plan_wrap_check(planner, step);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "interp/check/nan.h"
 #include "interp/ops/memory/audit.h"
 
 #include "interp/block/log.h"
@@ -91,10 +92,15 @@ static bool update_lane(TtAccess *access, const TtLaneOp *update, const TtSpan *
     if (!writes)
         return true;
     bool replaces = update->kind == TT_OP_SELECT;
-    uint64_t bits = updated(update, old, lane_of(access, plan->value, span->lane));
+    uint64_t operand = lane_of(access, plan->value, span->lane);
+    uint64_t bits = updated(update, old, operand);
     TtPoison cause = tt_poison_at(tt_poison_of(block, plan->value), span->lane);
     for (size_t byte = 0; allocation->poison && !replaces && byte < plan->size; byte++)
         cause = tt_graver(cause, allocation->poison[span->place / 2 + byte]);
+    TtPlace place = {access->step->op, allocation, (int64_t)(span->place / 2)};
+    if (block->run->options->stop_at_nan && update->kind == TT_OP_ADDF && !cause &&
+        !tt_look_for_nan_in_sum(block, place, span->lane, old, operand, bits))
+        return false;
     return tt_write_lanes(access, span, &bits, &cause);
 }
 
@@ -193,7 +199,8 @@ bool tt_add_quickly(const TtPointerAccess *pointers, const TtLaneOp *update) {
     TtBlock *block = access->block;
     const TtAllocation *home = access->home;
     bool adds = (update->kind == TT_OP_ADDI && access->plan->size >= sizeof(uint32_t)) ||
-                (update->kind == TT_OP_ADDF && update->to == TT_F32 && !update->flush_result);
+                (update->kind == TT_OP_ADDF && update->to == TT_F32 && !update->flush_result &&
+                 !block->run->options->stop_at_nan);
     const void *operands = tt_at(block, access->plan->value);
     if (adds && home && block->log) {
         log_sums(pointers, update->to, operands);

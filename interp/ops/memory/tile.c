@@ -115,9 +115,9 @@ static bool refuse_index(const TtBox *box, int axis, uint64_t index) {
     TtFinding draft = draft_refusal(box, &of_array);
     const TtType *view = box->plan->view;
     TtElement element = tt_op_operands(draft.op, TT_OPERAND_INDICES).values[axis]->type->element;
-    TT_SAY(draft.message, "index %" PRId64 " is out of bounds for axis %d%s%s of size %" PRIu64,
-           tt_integer_signed(element, index), axis, of_array.text, *of_array.text ? "," : "",
-           tt_index_space(view, tensor_of(box), axis));
+    TT_SAY(draft.message, "index %" PRId64 " is out of bounds for axis %d of size %" PRIu64 "%s%s",
+           tt_integer_signed(element, index), axis, tt_index_space(view, tensor_of(box), axis),
+           *of_array.text ? ", counted in tiles" : "", of_array.text);
     TT_SAY(draft.hint,
            "indices count tiles, here %" PRIu64 " elements apart in an extent of %" PRIu64
            "; padding covers only a tile that is partly inside",
