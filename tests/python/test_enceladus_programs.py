@@ -226,3 +226,21 @@ print("result", x[0])
     output = program(text, typed="p 'is', int(k), float(v)\ncontinue\n" * 2).output
     assert re.findall(r"\('is', (.*)\)", output) == ["0, 4.0", "1, 2.0"]
     assert "result 2.0" in output
+
+
+def test_an_old_version_is_refused_by_name(python):
+    text = "enceladus.__version__ = '0.1.33'\ntiletest.interpret(double, (1,), (x, out, 1, 32))"
+    assert "cannot drive enceladus 0.1.33" in python("p.py", p=HEAD + text, status=1).stderr
+
+
+def test_indices_do_not_wrap_in_an_array_of_over_2_to_the_31(program):
+    text = """
+@enceladus.jit
+def far(x, stride):
+    tl.store(x + (tl.program_id(0) * stride + tl.arange(0, 2)), 7)
+
+large = np.zeros(2**31 + 3, np.uint8)
+far[(3,)](large, 2**30)
+print(large[2**31:])
+"""
+    assert program(text).stdout == "[7 7 0]\n"

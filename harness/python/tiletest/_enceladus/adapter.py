@@ -16,6 +16,8 @@ from tiletest._recorder import Recorder, call
 from tiletest._report import InputError, Report, UnsupportedVersionError
 from tiletest._versions import ENCELADUS
 
+_OF_A_CHECKOUT = "0.0.0"
+
 
 class _NativePart(importlib.abc.MetaPathFinder):
     """It is the last finder, so it is asked only where the package has no native part."""
@@ -36,13 +38,16 @@ def _adapt_to_no_mac() -> None:
 @functools.cache
 def _hooks() -> ModuleType:
     """Installs the hooks, which do nothing until they have a runner."""
+    version = sys.modules["enceladus"].__version__
     try:
+        if ENCELADUS.is_too_old(version) and version != _OF_A_CHECKOUT:
+            raise ImportError("it is too old")
         from tiletest._enceladus import hooks
 
         hooks.install()
     except (ImportError, AttributeError) as error:
         raise UnsupportedVersionError(
-            f"tiletest cannot drive enceladus {sys.modules['enceladus'].__version__}: {error}. "
+            f"tiletest cannot drive enceladus {version}: {error}. "
             f"It works with enceladus {ENCELADUS.tested}; install that, or a newer tiletest."
         ) from None
     return hooks
