@@ -23,6 +23,10 @@ typedef struct TtDeferred {
 } TtDeferred;
 
 static bool takes(const TtLoadUses *uses, const TtOp *op) {
+    bool has_body = tt_op_info(op->kind)->op_class == TT_CLASS_COMBINE;
+    for (const TtOp *inner = has_body ? op->regions->first : NULL; inner; inner = inner->next)
+        if (takes(uses, inner))
+            return true;
     for (uint32_t i = 0; i < op->operand_count; i++)
         if (uses->depends[op->operands[i]->id])
             return true;
@@ -63,6 +67,37 @@ static bool find_uses(const TtOp *load, TtLoadUses *uses) {
         has_guard |= uses->has_use;
     }
     return has_guard;
+}
+
+typedef struct {
+    const TtEntry *entry;
+    TtLoadUses uses;
+    bool *is_use;
+} UseSearch;
+
+static bool add_uses(void *context, TtOp *op) {
+    UseSearch *search = context;
+    if (!tt_op_is_load(op->kind))
+        return true;
+    memset(search->uses.depends, 0, search->entry->value_count * sizeof(bool));
+    memset(search->uses.is_use, 0, search->entry->op_count * sizeof(bool));
+    bool is_hoisted = find_uses(op, &search->uses);
+    for (uint32_t id = 0; is_hoisted && id < search->entry->op_count; id++)
+        search->is_use[id] |= search->uses.is_use[id];
+    return true;
+}
+
+const bool *tt_find_guarded_uses(const TtLaunch *launch, TtArena *arena) {
+    const TtEntry *entry = launch->entry;
+    UseSearch search = {entry,
+                        {.depends = TT_NEW(arena, bool, entry->value_count),
+                         .is_use = TT_NEW(arena, bool, entry->op_count)},
+                        TT_NEW(arena, bool, entry->op_count)};
+    if (!search.uses.depends || !search.uses.is_use || !search.is_use)
+        return NULL;
+    if (launch->module->language == TT_TILE_IR)
+        tt_region_walk(&entry->body, add_uses, &search);
+    return search.is_use;
 }
 
 static const TtLoadUses *uses_of(TtBlock *block, const TtOp *load) {
@@ -181,6 +216,13 @@ void tt_look_for_use(TtBlock *block, const TtStep *step) {
         else
             link = &(*link)->next;
     }
+}
+
+const TtOp *tt_deferred_load_behind(const TtBlock *block, const TtOp *op) {
+    const TtDeferred *deferred = block->deferred;
+    while (deferred && !deferred->uses->is_use[op->id])
+        deferred = deferred->next;
+    return deferred ? deferred->draft.op : NULL;
 }
 
 void tt_settle_deferred(TtBlock *block) {

@@ -24,6 +24,11 @@ bool tt_watch_load(TtBlock *block, const TtOp *load, TtMoment moment);
 // For a load that is watched: a race to describe, which is reported later; or NULL.
 TtFinding *tt_defer_race(TtBlock *block, const TtOp *load, const TtOp *other_op);
 
+// By op id: whether it is a use of such a load. NULL if memory runs out.
+const bool *tt_find_guarded_uses(const TtLaunch *launch, TtArena *arena);
+// A load whose fault would be reported if the op ran, or NULL.
+const TtOp *tt_deferred_load_behind(const TtBlock *block, const TtOp *op);
+
 // These two are for a block that has `deferred` faults: before each step, and once it has finished.
 void tt_look_for_use(TtBlock *block, const TtStep *step);
 void tt_settle_deferred(TtBlock *block);

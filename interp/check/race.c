@@ -124,8 +124,9 @@ typedef struct {
     TtMoment moment;
     uint32_t previous;
     uint32_t last_write, last_plain; // these may name the entry itself
-    uint32_t skew : 31;              // see Touch
+    uint32_t skew : 30;              // see Touch
     uint32_t repeats : 1;            // a write that races only with those of the same bits
+    uint32_t follows_read : 1;       // a write that came after a read of other bits
 } HistoryEntry;
 
 // How a store's bits compare with those in memory, if that has come to matter.
@@ -147,7 +148,7 @@ typedef struct {
     size_t count, lane;
 } StoredSpan;
 
-enum { REMEMBERED_TRANSITIONS = 256, SHORT_SPAN = 16, SKEW_MASK = INT32_MAX };
+enum { REMEMBERED_TRANSITIONS = 256, SHORT_SPAN = 16, SKEW_MASK = (1 << 30) - 1 };
 
 struct TtRaces {
     TtHappensBefore order;
@@ -166,7 +167,7 @@ struct TtRaces {
     bool may_be_unused; // see hoisted.h
     int element_shift;
     TtMoment moment;
-    uint32_t fresh; // the list that holds this access alone, once there is one
+    uint32_t fresh[2]; // the lists that hold this access alone, by their `follows_read`
     TtMoment last_acquired, released_after, released; // so that equal lanes share their work
 };
 
@@ -251,7 +252,7 @@ TtMoment tt_race_begin(TtBlock *block, const TtOp *op, const TtType *shape, cons
     races->shape = shape;
     races->element_shift = tt_is_nibble(element) ? 0 : 1 + __builtin_ctz(tt_format(element)->bytes);
     races->moment = order_access(block, &races->order, after, op);
-    races->fresh = races->last_acquired = races->released_after = 0;
+    races->fresh[0] = races->fresh[1] = races->last_acquired = races->released_after = 0;
     races->released = races->moment;
     races->span_count = 0;
     races->may_be_unused = has_tokens(block) && tt_op_is_load(op->kind) && is_weak(op) &&
@@ -366,6 +367,17 @@ static uint32_t next_conflict(const TtRaces *races, uint32_t id, TtEffect effect
     return id;
 }
 
+// For the element that lies so many lanes on from the one that is touched.
+static BitsMatch match_bits(const TtRaces *races, const Touch *touch, size_t lanes_on) {
+    const uint8_t *data = touch->allocation->data, *lanes = races->written;
+    size_t lane = touch->lane + lanes_on, size = tt_format(races->shape->element)->bytes;
+    uint64_t place = touch->place + (lanes_on << races->element_shift);
+    bool same = races->element_shift == 0
+                    ? (data[place / 2] >> place % 2 * 4 & 0xF) == (lanes[lane] & 0xF)
+                    : memcmp(data + place / 2, lanes + lane * size, size) == 0;
+    return same ? SAME_BITS : OTHER_BITS;
+}
+
 static const char *race_hint(const TtBlock *block, const TtOp *other, bool same_block) {
     if (same_block)
         return !has_tokens(block) ? "different threads of the program may make these accesses: put "
@@ -420,7 +432,12 @@ static void report_race(TtBlock *block, const Touch *touch, uint32_t id, bool is
     }
     TT_SAY(finding->message, "this %s of %s races with a %s by %s block", own, element.text, theirs,
            whose);
-    TT_SAY(finding->hint, "%s", race_hint(block, other, other_block == block->linear_id));
+    bool agrees = touch->effect == TT_WRITES && races->entries[id].follows_read &&
+                  match_bits(races, touch, 0) == SAME_BITS;
+    TT_SAY(finding->hint, "%s",
+           agrees ? "the values agree, but the element was read before the other write, and this "
+                    "one may come before that read"
+                  : race_hint(block, other, other_block == block->linear_id));
 }
 
 static bool lanes_agree(const TtRaces *races, size_t lane, size_t other_lane) {
@@ -471,17 +488,6 @@ static bool is_ordered(TtBlock *block, TtRaces *races, Touch *touch, uint32_t id
             (same_block && is_in_place(block, touch, id)));
 }
 
-// For the element that lies so many lanes on from the one that is touched.
-static BitsMatch match_bits(const TtRaces *races, const Touch *touch, size_t lanes_on) {
-    const uint8_t *data = touch->allocation->data, *lanes = races->written;
-    size_t lane = touch->lane + lanes_on, size = tt_format(races->shape->element)->bytes;
-    uint64_t place = touch->place + (lanes_on << races->element_shift);
-    bool same = races->element_shift == 0
-                    ? (data[place / 2] >> place % 2 * 4 & 0xF) == (lanes[lane] & 0xF)
-                    : memcmp(data + place / 2, lanes + lane * size, size) == 0;
-    return same ? SAME_BITS : OTHER_BITS;
-}
-
 // Whether an earlier lane of the current store has the same bits for this element.
 static bool repeats_a_lane(TtBlock *block, const TtRaces *races, Touch *touch) {
     uint64_t element = touch->place >> races->element_shift;
@@ -497,7 +503,8 @@ static bool repeats_a_lane(TtBlock *block, const TtRaces *races, Touch *touch) {
 }
 
 // Whether the current access is a store whose order with the entry's access changes nothing, since
-// an earlier store has put the same bits there.
+// an earlier store has put the same bits there. If that one followed a read, the current one might
+// come before the read.
 static bool is_same_value(TtBlock *block, Touch *touch, uint32_t history, uint32_t id) {
     const TtRaces *races = block->run->races;
     uint32_t write = races->entries[history].last_write;
@@ -505,7 +512,7 @@ static bool is_same_value(TtBlock *block, Touch *touch, uint32_t history, uint32
         return false;
     if (races->entries[id].moment == races->moment)
         return repeats_a_lane(block, races, touch);
-    if (!tt_op_is_store(op_of(block, write)->kind) ||
+    if (!tt_op_is_store(op_of(block, write)->kind) || races->entries[id].follows_read ||
         (id < write && !races->entries[write].repeats))
         return false;
     touch->bits = match_bits(races, touch, 0);
@@ -519,6 +526,7 @@ enum { MOST_UNORDERED = 16 };
 typedef struct {
     uint32_t ids[MOST_UNORDERED];
     size_t count;
+    bool has_more;
     bool races; // and not only by storing the same bits
 } Unordered;
 
@@ -528,16 +536,14 @@ static void note_unordered(const TtBlock *block, Unordered *unordered, uint32_t 
             return;
     if (unordered->count < MOST_UNORDERED)
         unordered->ids[unordered->count++] = id;
+    else
+        unordered->has_more = true;
 }
 
 static bool check_history(TtBlock *block, TtRaces *races, Touch *touch, uint32_t history,
                           Unordered *unordered) {
-    // A weak write ends the history. Other accesses would each go through all of a long one.
-    enum { MOST_RACES = 64 };
-    size_t left = is_weak(races->op) && touch->effect == TT_WRITES ? SIZE_MAX : MOST_RACES;
     uint32_t repeated = 0; // what it only shares bits with: the latest write, if there is one
-    for (uint32_t id = next_conflict(races, history, touch->effect);
-         id && left && tt_running(block);
+    for (uint32_t id = next_conflict(races, history, touch->effect); id && tt_running(block);
          id = next_conflict(races, races->entries[id].previous, touch->effect)) {
         if (is_ordered(block, races, touch, id)) {
             // Whichever of those writes a read sees, it gets the same bits.
@@ -552,21 +558,33 @@ static bool check_history(TtBlock *block, TtRaces *races, Touch *touch, uint32_t
             repeated = id;
         }
         note_unordered(block, unordered, id);
-        left--;
+        block->budget -= TT_WORK_OF_A_LONE_LANE;
     }
     if (repeated && tt_running(block))
         report_race(block, touch, repeated, true);
     return tt_running(block);
 }
 
+// Whether the history that a weak write ends has a read of other bits than it writes.
+static bool follows_read(const TtBlock *block, Touch *touch, uint32_t history) {
+    const TtRaces *races = block->run->races;
+    uint32_t write = races->entries[history].last_write;
+    if (history == 0)
+        return false;
+    if (write == 0 || races->entries[write].follows_read || !is_weak(op_of(block, write)))
+        return true;
+    if (write != history)
+        touch->bits = match_bits(races, touch, 0);
+    return write != history && touch->bits == OTHER_BITS;
+}
+
 // The history that a weak write leaves, or 0 if the block has stopped.
-static uint32_t restart(TtBlock *block, TtRaces *races, const Touch *touch,
+static uint32_t restart(TtBlock *block, TtRaces *races, Touch *touch, uint32_t history,
                         const Unordered *unordered) {
-    if (unordered->count == 0) {
-        if (!races->fresh || races->entries[races->fresh].skew != kept_skew(races, touch))
-            races->fresh = add_entry(block, races, 0, touch);
-        return races->fresh;
-    }
+    bool after_read = follows_read(block, touch, history);
+    uint32_t *fresh = unordered->count == 0 ? &races->fresh[after_read] : NULL;
+    if (fresh && *fresh && races->entries[*fresh].skew == kept_skew(races, touch))
+        return *fresh;
     uint32_t list = 0;
     for (size_t i = unordered->count; i-- > 0 && tt_running(block);) {
         uint32_t id = unordered->ids[i];
@@ -575,8 +593,12 @@ static uint32_t restart(TtBlock *block, TtRaces *races, const Touch *touch,
             push_entry(block, races, list, entry, entry.last_write == id, entry.last_plain == id);
     }
     list = tt_running(block) ? add_entry(block, races, list, touch) : 0;
-    if (list)
-        races->entries[list].repeats = !unordered->races;
+    if (list) {
+        races->entries[list].repeats = unordered->count > 0 && !unordered->races;
+        races->entries[list].follows_read = after_read;
+    }
+    if (fresh)
+        *fresh = list;
     return list;
 }
 
@@ -594,13 +616,14 @@ static uint32_t advance(TtBlock *block, TtRaces *races, Touch *touch, uint32_t h
         return known->after;
     Unordered unordered;
     unordered.count = 0;
-    unordered.races = false;
+    unordered.races = unordered.has_more = false;
     if (!check_history(block, races, touch, history, &unordered))
         return 0;
     if (races->entries[history].moment == races->moment && restarts)
         return history; // each repeated lane has its own value to check
-    uint32_t after = restarts ? restart(block, races, touch, &unordered)
-                              : add_entry(block, races, history, touch);
+    uint32_t after = restarts && !unordered.has_more
+                         ? restart(block, races, touch, history, &unordered)
+                         : add_entry(block, races, history, touch);
     if (!touch->by_lane)
         *known = (Transition){races->moment,
                               history,

@@ -1,5 +1,6 @@
 #include "interp/check/steering.h"
 
+#include "interp/check/hoisted.h"
 #include "ir/core/analyse.h"
 
 typedef struct {
@@ -117,6 +118,8 @@ static bool keep_check(void *context, TtOp *op) {
         search->is_cheap[op->results[r].id] = are_cheap(search, tt_all_operands(op));
     if (parent && tt_op_info(parent->kind)->op_class != TT_CLASS_CONTROL)
         return true;
+    if (steering->is_guarded_use[op->id])
+        keep(steering, parent);
     if (op->kind == TT_OP_ASSERT && are_cheap(search, tt_all_operands(op)))
         keep(steering, op);
     TtOperands indices = tt_op_operands(op, TT_OPERAND_INDICES);
@@ -153,7 +156,8 @@ bool tt_find_steering(const TtLaunch *launch, bool assumes_data, TtArena *arena,
         return false;
     SteeringSearch search = {steering, .available = ~(tt_window_set(1 + launch->buffer_count) - 1)};
     search.is_cheap = TT_NEW(arena, bool, entry->value_count);
-    if (!search.is_cheap)
+    steering->is_guarded_use = tt_find_guarded_uses(launch, arena);
+    if (!search.is_cheap || !steering->is_guarded_use)
         return false;
     for (size_t i = 0; i < launch->buffer_count; i++) {
         const TtBuffer *buffer = &launch->buffers[i];

@@ -9,7 +9,8 @@
 typedef struct TtSteering {
     TtFlow flow;
     TtWorklist needed;
-    bool *is_kept; // by op id: it runs, or gives needed results
+    bool *is_kept;              // by op id: it runs, or gives needed results
+    const bool *is_guarded_use; // by op id: it matters whether it would run; see hoisted.h
     // By value id: the load of floats, which have no data, that it is computed from; or NULL.
     const TtOp **unknown_from;
     TtWindowSet *windows; // by value id

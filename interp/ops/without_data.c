@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "interp/block/poison.h"
+#include "interp/check/hoisted.h"
 #include "interp/check/steering.h"
 #include "interp/ops/memory/audit.h"
 #include "interp/ops/ops.h"
@@ -60,6 +61,9 @@ static const TtStep *run_skip(TtBlock *block, const TtStep *step) {
     TtPoison cause = unknown_input(block, step);
     for (uint32_t id = skipped->first; id < skipped->end && tt_running(block); id++) {
         const TtOp *op = block->run->ops[id];
+        const TtOp *load = tt_deferred_load_behind(block, op);
+        if (load)
+            tt_leave_undecided(block, load, cause, "whether it is used");
         if (tt_op_info(op->kind)->op_class == TT_CLASS_MEMORY)
             tt_leave_undecided(block, op, cause, op == step->op ? "its index" : "whether it runs");
     }
@@ -141,6 +145,8 @@ void tt_plan_without_data(TtPlanner *planner, const TtOp *op) {
     const TtOp *origin = result ? steering->unknown_from[result->id] : NULL;
     if (op_class == TT_CLASS_MEMORY && !tt_moves_data(steering, op))
         origin = op;
+    if (steering->is_guarded_use[op->id])
+        tt_plan_step(planner, op, tt_run_nothing, TT_NO_SLOTS, TT_NO_SLOTS);
     TtOperands deciding = deciding_operands(op);
     bool checks_slice = op_class == TT_CLASS_SHAPE && deciding.count > 0;
     for (uint32_t i = 0; i < deciding.count; i++)

@@ -147,6 +147,39 @@ def test_the_same_bits_do_not_hide_a_later_race(run):
     assert kinds(found) == ["warning same-value-store", "error race"]
 
 
+@pytest.mark.parametrize("first", [[], [store("early", "out", "c0", "c2", "first")]])
+def test_the_same_bits_do_not_hide_a_read_of_other_bits(run, first):
+    """Block 0 reads the flag, and then every block resets it."""
+    body = [less("first", "b", "c1"), *first]
+    body += [load("v", "x", "c0", "first", after="early" if first else None)]
+    body += [store("s", "out", "c0", "c4", after="v")]
+    assert kinds(run(case(SAME, body, grid=2), "--strict")) == ["error race"]
+
+
+def test_blocks_may_store_and_read_the_same_bits_twice(run):
+    body = [store("s", "out", "c0", "c4"), load("v", "x", "c0", after="s")]
+    body += [store("t", "out", "c0", "c4", after="v")]
+    assert set(kinds(run(case(SAME, body, grid=3), "--strict"))) == {"warning same-value-store"}
+
+
+def test_a_long_history_of_races_hides_no_other(run):
+    """The first block stores, the last loads, and all between add."""
+    body = [
+        less("first", "b", "c1"),
+        less("last", "n", "b"),
+        store("s", "out", "c0", "c4", "first"),
+    ]
+    body += ["%middle = cmpi equal %first, %last, unsigned : tile<i1> -> tile<i1>"]
+    body += [
+        "if %middle {",
+        atomic("a", "out", "c0", "add", "c1"),
+        "}",
+        load("v", "x", "c0", "last"),
+    ]
+    found = run(case({**SAME, "n": 198}, body, grid=200), "--warn", "race")
+    assert ["load_ptr_tko", "store_ptr_tko"] in map(ops, found)
+
+
 def test_storing_what_memory_held_at_the_start_still_races_with_a_read(run):
     body = [less("first", "b", "c1"), less("second", "c0", "b"), load("v", "x", "c4", "first")]
     text = case(SAME, [*body, store("s", "out", "c4", "c4", "second")], grid=2)
@@ -361,6 +394,16 @@ def test_checking_goes_on_after_an_unknown_branch(run):
 def test_all_that_follows_an_unknown_return_is_undecided(run):
     body = [*FROM_DATA, less("on", "i", "c1"), "if %on { return }", store("t", "out", "c4", "c1")]
     assert kinds(run(case(DATA, body), *ONLY)) == ["warning undecided"]
+
+
+@pytest.mark.parametrize(
+    ("trips", "expected"),
+    [("c0", "warning hoisted-load"), ("c1", "error out-of-bounds"), ("i", "warning undecided")],
+)
+def test_a_load_above_a_loop_that_only_computes(run, trips, expected):
+    body = [*FROM_DATA, load("q", "f_small", "c4")]
+    body += [f"for %j in (%c0 to %{trips}, step %c1) : {I32} {{", op("w", "addf", "q", "q"), "}"]
+    assert kinds(run(case({**DATA, "f_small": "zeros[4]"}, body), *ONLY))[0] == expected
 
 
 def test_an_assert_about_an_index_is_checked(run):
