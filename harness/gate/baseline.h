@@ -5,7 +5,7 @@
 #include "harness/result/identity.h"
 
 typedef struct TtBaseline {
-    const char **lines; // in the order of their fingerprints
+    const char **lines;
     size_t count;
 } TtBaseline;
 
@@ -15,7 +15,8 @@ const TtBaseline *tt_baseline_read(const char *path, TtArena *arena, TtError *er
 bool tt_baseline_has(const TtBaseline *baseline, const char *line);
 // Whether the line starts with a fingerprint.
 bool tt_is_baseline_line(const char *line);
-// Writes a whole file, with one line for each fingerprint, and returns how many. Reorders `lines`.
-size_t tt_baseline_write(TtText *out, const char **lines, size_t count);
+// Writes the text for `path`, whose folder exists, and returns how many findings it has. Reorders
+// `lines`.
+size_t tt_baseline_write(TtText *out, const char *path, const char **lines, size_t count);
 
 #endif

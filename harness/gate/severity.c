@@ -8,6 +8,7 @@
 #include "ir/base/map.h"
 
 static const char directive[] = "tiletest:";
+enum { LONGEST_WORD = 32 };
 
 // ---- Searches ----
 
@@ -81,24 +82,50 @@ static const TtSeverityRule *prevailing_rule(const TtOptions *options, const TtI
     return best;
 }
 
-// Reads `tiletest: ignore race, overflow`. The first other word starts the author's reason.
-static void heed_comment(const char *comment, TtFindingKind kind, TtSeverity *severity) {
-    const char *word = strstr(comment, directive);
-    TtSeverity stated = TT_SEVERITY_KNOWN; // which no comment states
-    for (word = word ? word + strlen(directive) : ""; *word;) {
-        char name[32] = "";
-        word += strspn(word, " \t,=[]");
-        size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyz-");
+// Moves past a word and the spaces around it. One that is too long is read as empty.
+static void take_word(const char **text, char word[LONGEST_WORD]) {
+    *text += strspn(*text, " \t");
+    size_t length = strspn(*text, "abcdefghijklmnopqrstuvwxyz-");
+    memset(word, 0, LONGEST_WORD);
+    memcpy(word, *text, length < LONGEST_WORD ? length : 0);
+    *text += length + strspn(*text + length, " \t");
+}
+
+// Reads `tiletest: ignore race, overflow`, and returns false if it is malformed. The author's
+// reason may follow, so a word that could start a sentence, as in `race, nan is impossible`, is no
+// kind.
+static bool heed_comment(const char *comment, TtFindingKind kind, TtSeverity *severity) {
+    const char *text = strstr(comment, directive);
+    char word[LONGEST_WORD];
+    TtSeverity stated;
+    if (!text)
+        return true;
+    text += strlen(directive);
+    take_word(&text, word);
+    if (!tt_severity_named(word, strlen(word), &stated))
+        return false;
+    for (bool is_first = true;; is_first = false, text++) {
         TtFindingKind named = kind;
-        memcpy(name, word, length < sizeof name ? length : 0);
-        word += length;
-        if (tt_severity_named(name, strlen(name), &stated))
-            continue;
-        if (stated == TT_SEVERITY_KNOWN || (strcmp(name, "all") && !tt_finding_named(name, &named)))
-            return;
+        take_word(&text, word);
+        bool stands_alone = strchr(",;:(#/-\r", *text) != NULL;
+        bool is_all = is_first && stands_alone && strcmp(word, "all") == 0;
+        if (!is_all && !(tt_finding_named(word, &named) && (is_first || stands_alone)))
+            return !is_first && !(*word && (!*text || *text == ','));
         if (named == kind)
             *severity = stated;
+        if (*text != ',')
+            return true;
     }
+}
+
+const TtSourceLine *tt_malformed_comment(const TtIdentity *identity) {
+    TtSeverity ignored;
+    for (const TtIdentityEnd *end = identity->ends; end < identity->ends + 2; end++)
+        for (size_t i = 0; i < end->line_count; i++)
+            if (!heed_comment(end->lines[i].comment, identity->kind, &ignored) ||
+                !heed_comment(end->lines[i].comment_above, identity->kind, &ignored))
+                return &end->lines[i];
+    return NULL;
 }
 
 // The comment that is nearest to where the finding is reported has the last word.

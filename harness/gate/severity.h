@@ -12,7 +12,10 @@ bool tt_looks_for(const TtOptions *options, TtFindingKind kind);
 // `severity` is at first that of its kind. False if memory runs out.
 bool tt_weigh_finding(const TtOptions *options, const TtIdentity *identity, TtSeverity *severity);
 
-// The same for the interpreter, which borrows the options.
+// A line of the finding whose comment is meant to set a severity but is misspelt, or NULL.
+const TtSourceLine *tt_malformed_comment(const TtIdentity *identity);
+
+// tt_weigh_finding for the interpreter, which borrows the options.
 TtGate tt_gate(const TtOptions *options);
 // For a launch that expects an error, which no baseline is to take from it.
 TtGate tt_gate_without_baseline(const TtOptions *options);

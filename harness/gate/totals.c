@@ -85,7 +85,8 @@ static int by_key(const void *a, const void *b) {
 }
 
 // With --baseline, what is known stays so: this run may have been of a part of the suite.
-static size_t write_baseline(TtText *out, TtTotals *totals, const TtBaseline *known) {
+static size_t write_baseline(TtText *out, TtTotals *totals, const TtOptions *options) {
+    const TtBaseline *known = options->known;
     size_t count = known ? known->count : 0;
     const char **lines = TT_NEW(&totals->arena, const char *, count + totals->count);
     out->failed |= !lines;
@@ -98,7 +99,7 @@ static size_t write_baseline(TtText *out, TtTotals *totals, const TtBaseline *kn
         if (*key == TT_KEY_OF_BASELINE && tt_is_baseline_line(key + 1))
             lines[count++] = key + 1;
     }
-    return tt_baseline_write(out, lines, count);
+    return tt_baseline_write(out, options->write_baseline, lines, count);
 }
 
 static bool save(const char *path, TtText *text, TtError *error) {
@@ -114,7 +115,9 @@ bool tt_totals_save(TtTotals *totals, const TtOptions *options, TtText *summary,
         qsort((void *)totals->items, totals->count, sizeof(TtTotal *), by_key);
     TtText file = {0};
     if (options->write_baseline) {
-        size_t count = write_baseline(&file, totals, options->known);
+        if (!tt_folder_create_for(options->write_baseline, error))
+            return false;
+        size_t count = write_baseline(&file, totals, options);
         if (!save(options->write_baseline, &file, error))
             return false;
         tt_text_printf(summary, "baseline: wrote %zu finding%s to %s\n", count,

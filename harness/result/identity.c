@@ -1,6 +1,8 @@
 #include "harness/result/identity.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "harness/result/site.h"
@@ -221,7 +223,9 @@ void tt_identity_write(TtText *out, const TtIdentity *identity) {
     uint64_t hash = mix_words(mix_words(FNV_START, kind), identity->kernel);
     hash = mix_number(mix_words(hash, identity->subject), hash_end(first));
     tt_text_printf(out, "%0*" PRIx64, TT_FINGERPRINT_DIGITS, mix_number(hash, hash_end(second)));
-    write_printable(out, "  ", tt_path_name(identity->ends[0].lines->file));
+    const char *file = first->lines[first->line_count - 1].file;
+    char path[PATH_MAX];
+    write_printable(out, "  ", realpath(file, path) ? path : tt_path_name(file));
     write_printable(out, "  ", identity->kernel);
     write_printable(out, "  ", kind);
     write_printable(out, *identity->subject ? "  " : "", identity->subject);

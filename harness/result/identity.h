@@ -39,7 +39,8 @@ bool tt_read_source_line(TtSourceLine *line, TtArena *arena);
 
 #define TT_FINGERPRINT_DIGITS 16
 
-// Writes its line of a baseline, without a newline: the fingerprint, and then words for people.
+// Writes its line of a baseline, without a newline: the fingerprint, the whole path of the kernel's
+// file, and words for people, with two spaces between each two.
 void tt_identity_write(TtText *out, const TtIdentity *identity);
 
 #endif

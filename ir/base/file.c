@@ -156,7 +156,7 @@ bool tt_folder_create(const char *path, TtError *error) {
     return code == 0 || fail_at_path(error, path, "create the folder", code);
 }
 
-static bool create_folder_of(const char *path, TtError *error) {
+bool tt_folder_create_for(const char *path, TtError *error) {
     const char *slash = strrchr(path, '/');
     if (!slash || slash == path)
         return true;
@@ -167,6 +167,6 @@ static bool create_folder_of(const char *path, TtError *error) {
 }
 
 bool tt_file_write_text(const char *path, const TtText *text, TtError *error) {
-    return (!text->failed || tt_fail_memory(error)) && create_folder_of(path, error) &&
+    return (!text->failed || tt_fail_memory(error)) && tt_folder_create_for(path, error) &&
            tt_file_write(path, text->data, text->length, error);
 }

@@ -32,5 +32,6 @@ bool tt_same_file(const char *a, const char *b);
 
 // Creates the folder and any that are missing above it.
 bool tt_folder_create(const char *path, TtError *error);
+bool tt_folder_create_for(const char *path, TtError *error); // the same for a file's
 
 #endif

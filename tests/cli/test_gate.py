@@ -94,6 +94,11 @@ def test_naming_a_kind_turns_its_search_on_and_no_more(found):
         (STORE, "tiletest: warn race, unspecified-value (nothing reads it)", "warning"),
         (STORE, "tiletest: ignore race since unspecified-value is another matter", "error"),
         (STORE, "tiletest: unspecified-value", "error"),
+        (STORE, "tiletest: ignore race, all blocks write the same", "error"),
+        (STORE, "tiletest: ignore race, unspecified-value is impossible", "error"),
+        (STORE, "tiletest: ignore all but races", "error"),
+        (STORE, "tiletest: error unspecified-value, ignore unspecified-value", "error"),
+        (STORE, "tiletest: warn unspecified-value since nothing reads it", "warning"),
         (STORE - 1, "tiletest: ignore all", "error"),
         (STORE - 1, "\n    // tiletest: ignore all", None),
     ],
@@ -101,6 +106,12 @@ def test_naming_a_kind_turns_its_search_on_and_no_more(found):
 def test_a_comment_holds_for_its_line(found, line, comment, severity):
     findings = found(commented(ONE_FAULT, line, comment), "--strict")
     assert findings == [("unspecified-value", severity)] * bool(severity)
+
+
+@pytest.mark.parametrize("words", ["error ovreflow", "eror overflow", "error race, ovreflow"])
+def test_a_misspelt_comment_is_pointed_out(tiletest, tmp_path, words):
+    case = write(tmp_path, {"k.tile": commented(ONE_FAULT, LOAD, f"tiletest: {words}")})
+    assert f"k.tile:{LOAD} is misspelt" in tiletest(case).stdout
 
 
 @pytest.mark.parametrize("rule", ["rase", "", "race,", "race@", "race@k.py:0", "race@k.py:x"])
@@ -162,6 +173,20 @@ def test_a_known_finding_hides_no_new_one(found, baseline):
     store = TWO_FAULTS.splitlines(True)[STORE - 1].replace("%u = ", "%w = ")
     again = ONE_FAULT.replace("    return", store + "    return")
     assert found(again, *GATE, "--ignore", "race,same-value-store") == [KNOWN, PADDING]
+
+
+def test_a_file_may_move_but_its_copy_has_findings_of_its_own(tiletest, tmp_path):
+    write(tmp_path, {"repo/a/k.tile": ONE_FAULT})
+    known = tmp_path / "repo/ci/known"
+    tiletest(tmp_path / "repo/a", "--write-baseline", known)
+    assert "  ../a/k.tile  two  " in known.read_text()
+    repo = (tmp_path / "repo").rename(tmp_path / "clone")
+    write(repo, {"b/k.tile": ONE_FAULT})
+    options = "--strict", "--baseline", "ci/known"
+    tiletest("a", *options, cwd=repo)
+    tiletest("b", *options, cwd=repo, status=1)
+    (repo / "a/k.tile").unlink()
+    tiletest("b", *options, cwd=repo)
 
 
 def test_a_baseline_is_added_to_only_if_it_is_also_read(found, baseline):

@@ -94,9 +94,8 @@ def add(x, y, out):
 
 
 def test_a_baseline_outlasts_edits_and_hides_nothing_in_the_same_lanes(tmp_path):
-    def run(version, sizes, above="", between="", **options):
-        path = tmp_path / version / "kernels.py"
-        path.parent.mkdir()
+    def run(sizes, above="", between="", **options):
+        path = tmp_path / "kernels.py"
         path.write_text(ADD.format(above=above, between=between))
         scope = {}
         exec(compile(path.read_text(), path, "exec"), scope)
@@ -105,11 +104,11 @@ def test_a_baseline_outlasts_edits_and_hides_nothing_in_the_same_lanes(tmp_path)
         return [finding.severity for finding in report.findings]
 
     known = tmp_path / "known"
-    assert run("first", (8, 6), write_baseline=known) == ["known"]
-    assert run("moved", (8, 5), "\n\n# More.", "a = a * 2", baseline=known) == ["known"]
+    assert run((8, 6), write_baseline=known) == ["known"]
+    assert run((8, 5), "\n\n# More.", "a = a * 2", baseline=known) == ["known"]
     with pytest.raises(tiletest.FindingError, match=r"a = ct\.load"):
-        run("worse", (6, 6), baseline=known)
-    assert run("both", (6, 6), write_baseline=tmp_path / "both.txt") == ["known"] * 2
+        run((6, 6), baseline=known)
+    assert run((6, 6), write_baseline=tmp_path / "both.txt") == ["known"] * 2
 
 
 def read_lcov(path):
@@ -261,7 +260,7 @@ def test_no_tests_options_reach_the_next(python, tmp_path, without_torch):
 
 
 SUITE = """
-import pytest, tiletest
+import subprocess, sys, pytest, tiletest
 from kernels import launch
 
 @pytest.mark.parametrize("size", [5, 6])
@@ -271,6 +270,7 @@ def test_fails(size):
 def test_catches():
     with pytest.raises(tiletest.FindingError):
         launch()
+    subprocess.run([sys.executable, "-c", "import kernels; kernels.launch()"], check=False)
 
 def test_clean():
     launch(8)
@@ -286,14 +286,14 @@ def test_workers_make_one_table_one_baseline_and_one_coverage(python, tmp_path, 
     start = "total|kernels.py:7|unspecified-value"
     assert [re.sub("  +", "|", line) for line in table] == [
         "kernel|line|kind|severity|other line|launches|tests",
-        f"{start}|error, caught|kernels.py:6|1|test_it.py::test_catches",
+        f"{start}|error, caught|kernels.py:6|2|test_it.py::test_catches",
         f"{start}|error|kernels.py:6|2|test_it.py::test_fails[5] and 1 more",
     ]
     title = "title=unspecified-value in total"
     assert f"\n::error file={tmp_path.name}/kernels.py,line=7,{title}::an unspecified" in output
     assert "::warning" not in output
     lines, branches = read_lcov(tmp_path / "out/coverage.info")
-    assert (lines[6], branches[6]) == (4, ["1", "3"])
+    assert (lines[6], branches[6]) == (5, ["1", "4"])
 
     output = python(*workers, "--tiletest-options=--write-baseline known", "-k", "fails", env=env)
     assert "baseline: wrote 1 finding" in output.stdout

@@ -1,11 +1,13 @@
 """Tells the user of findings: as warnings and exceptions at once, and in a table at the end."""
 
 import functools
+import json
 import os
+import tempfile
 import threading
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +31,43 @@ class Sighting:
     launches: int = 0
 
 
-_sightings: dict[tuple[str, str], Sighting] = {}
+_VARIABLE = "TILETEST_FINDINGS"
+
+_sightings: dict[tuple[str, str, str], Sighting] = {}
 _lock = threading.Lock()
+
+
+class Inbox:
+    """While it is open, the processes that this one starts send their findings here."""
+
+    def __init__(self) -> None:
+        handle, self._path = tempfile.mkstemp(prefix="tiletest-", suffix=".jsonl")
+        self._file = os.fdopen(handle)
+        self._partial = ""  # a line that is still being written
+        os.environ[_VARIABLE] = f"{os.getpid()} {self._path}"
+
+    def collect(self) -> None:
+        *lines, self._partial = (self._partial + self._file.read()).split("\n")
+        for line in lines:
+            _count(Sighting(**json.loads(line)))
+
+    def close(self) -> None:
+        os.environ.pop(_VARIABLE, None)
+        self._file.close()
+        os.remove(self._path)
+
+
+def _send_to_parent(sighting: Sighting) -> None:
+    process, _, path = os.environ.get(_VARIABLE, "").partition(" ")
+    if path and process != str(os.getpid()) and os.path.exists(path):
+        with open(path, "ab", buffering=0) as inbox:
+            inbox.write(json.dumps(asdict(sighting)).encode() + b"\n")
+
+
+def _count(sighting: Sighting) -> None:
+    key = sighting.fingerprint, sighting.severity, sighting.file
+    with _lock:
+        _sightings.setdefault(key, sighting).launches += 1
 
 
 def take() -> list[Sighting]:
@@ -54,8 +91,8 @@ def _note(findings: Iterable[Finding]) -> None:
             cause=cause,
             details=finding.details.rstrip(),
         )
-        with _lock:
-            _sightings.setdefault((finding.fingerprint, finding.severity), sighting).launches += 1
+        _send_to_parent(sighting)
+        _count(sighting)
 
 
 @functools.cache

@@ -74,7 +74,9 @@ def pytest_configure(config: pytest.Config) -> None:
     _enable(config.option)
     config.addinivalue_line("markers", MARKER)
     config.pluginmanager.register(Isolation(), "tiletest-isolation")
-    config.pluginmanager.register(Summary(config), "tiletest-summary")
+    config.pluginmanager.register(
+        Summary(config, _words(config.option) is not None), "tiletest-summary"
+    )
     if _words(config.option) is not None:
         config.pluginmanager.register(_Reporter(), "tiletest-reporter")
         config.pluginmanager.register(_Cases(bool(config.option.tiletest_capture_failed)))

@@ -27,8 +27,11 @@ def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 class Summary:
     """Findings travel on the tests' reports, so that xdist's workers make one table."""
 
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, is_enabled: bool) -> None:
         self._config = config
+        self._inbox = _findings.Inbox() if is_enabled else None
+        if self._inbox:
+            config.add_cleanup(self._inbox.close)
         self._rows: dict[tuple[str, str, str, int], _Row] = {}
         self._collected: list[Sighting] = []
         self._lines: list[str] = []
@@ -43,6 +46,8 @@ class Summary:
         report = (yield).get_result()
         seen = [(_NO_TEST, sighting) for sighting in self._collected]
         self._collected = []
+        if self._inbox:
+            self._inbox.collect()
         for sighting in _findings.take():
             is_caught = sighting.severity == "error" and not report.failed
             seen.append(
