@@ -1,5 +1,7 @@
 """What a GPU would refuse or do otherwise. test_python_torch.py runs these under --strict."""
 
+import io
+
 import numpy as np
 import pytest
 import tiletest
@@ -14,6 +16,7 @@ from twins import both, empty, ones
         lambda: torch.ones(4),
         lambda: torch.arange(4).float() * 0 + 1,
         lambda: ones(4).cpu(),
+        lambda: torch.zeros(4).pin_memory() + 1,
         lambda: torch.from_numpy(np.ones(4, np.float32)),
         lambda: torch.from_numpy(np.ones(4)).to(torch.float32),
     ],
@@ -27,7 +30,7 @@ def test_a_cpu_tensor_beside_cuda_ones(language, make):
 
 @both
 def test_without_strict_that_is_a_warning(language):
-    tiletest.enable()
+    tiletest.enable(strict=False)
     with pytest.warns(tiletest.FindingWarning, match="host-memory"):
         assert language.copy(torch.ones(4), empty(4)).tolist() == [1] * 4
 
@@ -35,6 +38,18 @@ def test_without_strict_that_is_a_warning(language):
 @both
 def test_pinned_memory_and_numpy_arrays_are_within_reach(language):
     for x in torch.ones(4, pin_memory=True), torch.ones(4).pin_memory(), np.ones(4, np.float32):
+        assert language.copy(x, empty(4)).tolist() == [1] * 4
+
+
+@both
+def test_tensors_that_are_loaded_or_imported_raise_no_alarm(language):
+    def load(**options):
+        torch.save(ones(4), file := io.BytesIO())
+        return torch.load(io.BytesIO(file.getvalue()), **options)
+
+    assert load(map_location="cuda").is_cuda
+    for x in load(), load(map_location="cuda"), torch.from_dlpack(ones(4)):
+        x.record_stream(torch.cuda.current_stream())
         assert language.copy(x, empty(4)).tolist() == [1] * 4
 
 
@@ -57,7 +72,7 @@ def test_gradients_are_where_their_tensors_are(language, device):
 
 @both
 def test_a_launch_on_another_stream_than_the_graphs(language):
-    tiletest.enable()
+    tiletest.enable(strict=False)
     x, out, graph, earlier = (
         ones(4),
         ones(4) * 0,
@@ -105,7 +120,7 @@ def test_meta_tensors_of_a_terabyte(language):
 def test_a_fault_in_meta_tensors():
     import twins
 
-    tiletest.enable(addresses_only=True)
+    tiletest.enable(addresses_only=True, strict=False)
     x = torch.empty(1 << 30, device="meta")
     with pytest.raises(tiletest.FindingError, match=r"(?s)out-of-bounds.*`x`"):
         twins.triton_total[(3,)](x[-8:], torch.empty(1, device="meta"))
@@ -124,7 +139,7 @@ def test_integers_that_addresses_only_could_not_compute_stay_unknown():
     def fetch(x, best, out):
         ct.scatter(out, 0, ct.gather(x, ct.gather(best, 0), check_bounds=False))
 
-    tiletest.enable(addresses_only=True)
+    tiletest.enable(addresses_only=True, strict=False)
     scores, best = torch.empty(4, device="meta"), ones(1, dtype=torch.int32) * 99
     with pytest.raises(tiletest.FindingError, match="out-of-bounds"):
         ct.launch(0, (1,), fetch, (scores, best, scores))

@@ -27,7 +27,8 @@ def test_row(row):
     status, pattern, command = row.split("\t")
     *words, script = command.removeprefix("$PYTHON -m tiletest").split()
     assert (status, pattern) == ("0", "-")
-    tiletest.enable(**{word.removeprefix("--"): True for word in words})
+    assert words in ([], ["--strict"])
+    tiletest.enable(strict=bool(words))
     try:
         runpy.run_path(str(FAULTS / script), run_name="__main__")
     except SystemExit as end:
@@ -54,7 +55,7 @@ def test_a_grid_past_cudas_limit():
     out = np.zeros(65600, np.int32)
     number[(65600, 1)](out, 0)
     assert (out == np.arange(65600)).all()
-    with pytest.raises(tiletest.Error, match="65535"):
+    with pytest.raises(tiletest.FindingError, match=r"grid-limit.*65535"):
         number[(1, 65600)](out, 1)
 
 
@@ -108,7 +109,7 @@ def test_a_finding_names_the_view_that_was_accessed():
         tl.store(q + tl.arange(0, 4), tl.load(k + 9 * 12 + tl.arange(0, 4)))
 
     qkv = ones(4, 3, 4)
-    text = finding_of(copy, (1,), qkv[:, 0], qkv[:, 1]).message
+    text = finding_of(copy, (1,), qkv[:, 0], qkv[:, 1]).text
     assert "`k`" in text
     assert "`q`" not in text
 

@@ -120,7 +120,7 @@ def test_precision_names_the_line_that_calls_the_library():
     assert "triton_kernels.py:63  addf in f32" in report.text
 
 
-@pytest.mark.parametrize(("grid", "message"), [((0,), "0 blocks"), ((1, 65536), "CUDA allows")])
+@pytest.mark.parametrize(("grid", "message"), [((0,), "0 blocks"), ((1, -1), "an axis has")])
 def test_a_bad_grid(grid, message):
     with pytest.raises(tiletest.InputError, match=message):
         tiletest.interpret(k.last_wins, grid, (np.zeros(1, "i"),))

@@ -1,5 +1,7 @@
 """Autotuners. test_python_torch.py runs these under --strict, with warnings as errors."""
 
+import re
+
 import cuda.tile as ct
 import pytest
 import tiletest
@@ -54,8 +56,10 @@ def test_candidates_that_only_round_differently_agree(language):
 def test_candidates_that_differ(language, sizes):
     language.tune(ones(24), ones(25), sizes, blocks=floored)
     tiletest.enable(compare_candidates=True)
-    with pytest.raises(tiletest.FindingError, match=r"(?s)candidates-differ.*`out`"):
+    with pytest.raises(tiletest.FindingError, match="candidates-differ") as caught:
         language.tune(ones(24), ones(25), sizes, blocks=floored)
+    assert "in 9 of 25 elements of `out`" in str(caught.value)
+    assert re.search(r"(becomes 24|becomes 2) with \D*8", str(caught.value))
 
 
 @both

@@ -7,7 +7,7 @@ import pytest
 import tiletest
 import torch
 import torch.nn.functional as F
-from twins import CuTile, both, empty, ones
+from twins import CuTile, Triton, both, empty, ones, triton_copy
 
 
 def uninitialised():
@@ -36,7 +36,14 @@ def short(language=CuTile, size=10):
         lambda: empty(4, dtype=torch.half).float(),
         lambda: empty(2, 4).T.contiguous().view(-1)[4:],
         lambda: ones(0).resize_(4),
+        lambda: ones(3).resize_(4),
+        lambda: ones(1).new(4),
         lambda: ones(4).copy_(empty(4)),
+        lambda: empty(4).mul_(0),
+        lambda: ones(2, 4).add(empty(4))[1],
+        lambda: empty(4).index_add_(0, torch.arange(4), ones(4)),
+        lambda: empty(4).index_put_((torch.arange(4),), ones(4), accumulate=True),
+        lambda: empty(1, 4).addmm_(ones(1, 1), ones(1, 4))[0],
         lambda: torch.cat([ones(3), empty(1)]),
         lambda: empty(1 << 27)[-4:],
     ],
@@ -67,6 +74,8 @@ def assign(x, index, value=1):
         lambda x: torch.cat([ones(4)] * 2, out=x),
         lambda x: torch.nn.init.ones_(x),
         lambda x: torch._foreach_copy_([x], [ones(8)]),
+        lambda x: x.view(torch.int32).mul_(0).view(torch.float32).add_(1),
+        lambda x: x[:4].fill_(0.5).sum() and x.mul_(2)[4:].fill_(1),
         lambda x: x.numpy().fill(1),
         lambda x: ctypes.memmove(x.data_ptr(), (ctypes.c_float * 8)(*[1] * 8), 32),
     ],
@@ -135,6 +144,7 @@ def test_the_warning_names_the_launch_the_argument_and_the_reader(language):
     [
         lambda x: x.cpu(),
         lambda x: x.to("cpu", torch.half),
+        lambda x: torch.zeros(10).copy_(x),
         lambda x: x.tolist(),
         lambda x: x[8].item(),
         repr,
@@ -232,7 +242,7 @@ def test_in_a_graph(language):
 
 
 def test_it_is_not_followed_unless_it_is_looked_for():
-    tiletest.enable()
+    tiletest.enable(strict=False)
     assert len(short().tolist()) == 10
 
 
@@ -247,3 +257,15 @@ def test_a_capture_replays_the_finding_or_says_that_it_will_not(tmp_path):
     assert (replay.returncode, "uninitialised" in replay.stdout) == (1, True)
     with pytest.raises(tiletest.FindingError, match="does not keep which part of `x`"):
         CuTile.copy(short(), empty(10))
+
+
+def test_each_source_of_a_read_is_named():
+    with unwritten() as seen:
+        torch.cat([short(CuTile), short(Triton)]).sum()
+    assert ["`triton_copy`" in str(warning.message) for warning in seen] == [False, True]
+
+
+def test_a_grid_with_no_block():
+    triton_copy[(3 // 4,)](ones(3), out := empty(3), 3)
+    with unwritten("grid of \\(0, 1, 1\\), wrote nothing to `out`"):
+        out.sum()

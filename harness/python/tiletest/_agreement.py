@@ -18,7 +18,7 @@ from tiletest._caller import caller
 from tiletest._frontend import Compiled
 from tiletest._launcher import Launcher
 from tiletest._library import Launch, LaunchSequence
-from tiletest._report import FAILED, PASSED
+from tiletest._report import FAILED, PASSED, Divergence
 
 _DOUBLE = 8
 _KEPT_OPTIONS = "allow-outside-tiles", "arch", "jobs", "max-memory", "timeout"
@@ -42,6 +42,26 @@ class _Run:
         copies = Snapshot(self.compiled.parameters).copies
         self.after = {name: copy.data for name, copy in zip(self.before, copies, strict=True)}
         self.changed = {name for name, data in self.after.items() if data != self.before[name]}
+
+
+def _describe(first: _Run, run: _Run, divergence: Divergence) -> str:
+    name = divergence.buffer
+    lent = next(lent for lent in run.binding.lent if lent.name == name)
+    size, rest, index = lent.size // lent.count, divergence.worst, list[int]()
+    for extent in reversed(lent.shape):
+        rest, position = divmod(rest, extent)
+        index.insert(0, position)
+
+    def outcome(of: _Run, ideal: float) -> str:
+        element = slice(divergence.worst * size, (divergence.worst + 1) * size)
+        is_left = of.after[name][element] == of.before[name][element]
+        return f"{'is left as it was' if is_left else f'becomes {ideal:.9g}'} with {of.config}"
+
+    return (
+        f"the candidates of `{run.compiled.name}` differ beyond rounding in {divergence.count}"
+        f" of {lent.count} elements of `{name}`: {name}{index} {outcome(first, divergence.got)}, "
+        f"and {outcome(run, divergence.want)}"
+    )
 
 
 class Agreement:
@@ -114,6 +134,7 @@ class Agreement:
         if not self._ideal:
             return self._cannot_compare(run.config, run.compiled, "the first has no ideal run")
         other_inputs = [n for n in sorted(alike - outputs) if first.before[n] != run.before[n]]
+        own_inputs = {name: bytes(run.before[name]) for name in outputs}
         for name in outputs:  # each may have been given new memory
             run.before[name][:] = first.before[name]
         references = [
@@ -127,12 +148,13 @@ class Agreement:
         if report.status != FAILED or other_inputs:
             reason = f"they get different `{other_inputs[0]}`" if other_inputs else report.text
             return self._cannot_compare(run.config, run.compiled, reason.rstrip())
+        for name, data in own_inputs.items():  # in place of what that run has made of them
+            run.before[name][:] = data
         file, line = caller()
         _findings.raise_finding(
             self._session,
             "candidates-differ",
-            f"`{run.compiled.name}` computes something else with {run.config} than with "
-            f"{first.config}, which is the reference here:\n{report.text.rstrip()}",
+            "; ".join(_describe(first, run, each) for each in report.divergences) or report.text,
             kernel=run.compiled.name,
             file=file,
             line=line,

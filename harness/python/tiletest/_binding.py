@@ -62,6 +62,7 @@ class Lent:
 
     name: str
     element: str
+    shape: tuple[int, ...]
     count: int
     start: int
     size: int
@@ -240,6 +241,7 @@ class Binding:
             Lent(
                 region.name,
                 element,
+                shape,
                 math.prod(shape),
                 region.start,
                 region.size,

@@ -5,7 +5,6 @@ A storage carries a note. One that was made out of our sight has none, and cause
 
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any
 
 from tiletest import _findings
 from tiletest._binding import Pointer
@@ -18,20 +17,13 @@ NOTE = "_tiletest_on_cuda"
 is_unsure = ContextVar("is_unsure", default=False)
 
 
-def is_on_cuda(storage: Any) -> bool | None:
-    note: bool | None = getattr(storage, NOTE, None)
-    if note is None and storage is not None and not storage.resizable():
-        return False  # from_numpy and frombuffer, which no mode sees
-    return note
-
-
 def check(session: Session, kernel: str, pointers: Sequence[Pointer]) -> None:
     """A GPU cannot reach a tensor that is on the CPU."""
     __tracebackhide__ = True
     on_cuda, on_cpu = None, []
     for pointer in pointers:
         view = pointer.view
-        note = view.on_gpu or is_on_cuda(view.storage)
+        note = view.on_gpu or getattr(view.storage, NOTE, None)
         if note:
             on_cuda = on_cuda or pointer
         elif note is False and view.size:

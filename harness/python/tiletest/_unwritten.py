@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tiletest import _findings
-from tiletest._binding import Place
+from tiletest._binding import Place, Pointer, pointers_in
 from tiletest._caller import caller
 from tiletest._frontend import Compiled
 from tiletest._library import Launch, Session
@@ -47,12 +47,20 @@ class Use:
     shape: tuple[int, ...]
     steps: tuple[int, ...]  # in bytes
     element_size: int
-    report: Report
+    report: Report | None  # None if the grid had no block
     buffer: int
+
+    @staticmethod
+    def of(compiled: Compiled, pointer: Pointer, report: Report | None, buffer: int) -> "Use":
+        view, size = pointer.array, pointer.array.element.size
+        first = view.address - pointer.view.storage.data_ptr()
+        steps = tuple(stride * size for stride in view.strides)
+        launch = compiled.name, compiled.grid, caller()
+        return Use(*launch, pointer.name, first, view.shape, steps, size, report, buffer)
 
     @property
     def wrote(self) -> bool:
-        return bool(self.report.data["buffers"][self.buffer].get("written"))
+        return bool(self.report and self.report.data["buffers"][self.buffer].get("written"))
 
     def index_of(self, byte: int) -> list[int] | None:
         """That of the element which holds a byte of the storage, if there is one."""
@@ -116,7 +124,7 @@ class Marks:
             self.bytes.madvise(mmap.MADV_HUGEPAGE)  # page faults are most of what marks cost
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.bytes))
         self.uses: Recent[object, Use] = Recent(64)
-        self.inherited: Blame | None = None  # from the tensor that this one is a copy of
+        self.inherited: dict[object, Blame] = {}  # from the tensors that it holds copies of
         self.reported: set[tuple[str, int]] = set()  # lines that have read it
         self._first = 0  # no byte before this one is unwritten
 
@@ -132,13 +140,18 @@ class Marks:
     def note_new_zeros(self) -> None:
         self._first = 0
 
-    def blame(self, byte: int) -> Blame | None:
+    def blames(self, byte: int) -> list[Blame]:
         """The latest launch that had the byte in an argument which it wrote to, or the nearest
-        thing to one. None if no launch has had the storage."""
+        thing to one."""
         blames = [Blame(use, use.index_of(byte)) for use in reversed(self.uses.values())]
         if self.inherited and not any(blame.use.wrote for blame in blames):
-            return self.inherited
-        return min(blames, key=lambda b: (not b.use.wrote, b.index is None), default=None)
+            return list(self.inherited.values())
+        return sorted(blames, key=lambda blame: (not blame.use.wrote, blame.index is None))[:1]
+
+    def note_use(self, use: Use) -> None:
+        key = use.kernel, use.name, use.first
+        self.uses.pop(key, None)
+        self.uses.add(key, use)
 
 
 def _bytes_of(storage: Any) -> Any:
@@ -200,6 +213,13 @@ def start(storage: Any) -> None:
     else:
         fill = 0
     attach(storage, Marks(size, fill))
+
+
+def grow(storage: Any, old_marks: bytes) -> None:
+    """For a storage that has been made larger."""
+    marks = attach(storage, Marks(storage.nbytes(), _FILL))
+    marks.bytes[: len(old_marks)] = old_marks
+    refill(storage, marks)
 
 
 def start_written(storage: Any, *, is_for_unknowns: bool) -> Marks:
@@ -290,32 +310,17 @@ class Loan:
         for buffer in self._buffers:
             self._launch.set_written(buffer, None)
         for place, marks in self._lent:
-            pointer = place.pointer
-            view, storage = pointer.array, pointer.view.storage
             if not marks.any_left():
-                forget(storage)
-            elif marks.fill is not None and not any(
-                finding.is_error for finding in report.findings
-            ):
-                size = view.element.size
-                first, steps = view.address - storage.data_ptr(), [n * size for n in view.strides]
-                key = compiled.name, pointer.name, first
-                marks.uses.pop(key, None)
-                marks.uses.add(
-                    key,
-                    Use(
-                        compiled.name,
-                        compiled.grid,
-                        caller(),
-                        pointer.name,
-                        first,
-                        view.shape,
-                        tuple(steps),
-                        size,
-                        report,
-                        place.buffer,
-                    ),
-                )
+                forget(place.pointer.view.storage)
+            elif marks.fill is not None and not any(f.is_error for f in report.findings):
+                marks.note_use(Use.of(compiled, place.pointer, report, place.buffer))
+
+
+def note_empty_grid(compiled: Compiled) -> None:
+    """Such a launch does nothing, but may be why an output is unwritten."""
+    for pointer in pointers_in(compiled.parameters):
+        if (marks := marks_of(pointer.view.storage)) and marks.fill is not None:
+            marks.note_use(Use.of(compiled, pointer, None, 0))
 
 
 class Saved:

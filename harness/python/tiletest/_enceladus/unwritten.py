@@ -29,9 +29,6 @@ class _Storage:
     def nbytes(self) -> int:
         return int(self._buffer.nbytes)
 
-    def resizable(self) -> bool:
-        return False
-
 
 def start(array: Any) -> None:
     if isinstance(array, Tensor) and array.numel:
@@ -64,6 +61,6 @@ def check_read(session: Session, tensor: Any) -> None:
     if flags.all():
         return
     index = numpy.unravel_index(flags.argmin(), flags.shape)
-    if blame := marks.blame(tensor.byte_offset + int(numpy.dot(index, steps))):
+    for blame in marks.blames(tensor.byte_offset + int(numpy.dot(index, steps))):
         marks.reported.add(caller())
         _unwritten.report_read(session, "the host", int((flags == 0).sum()), blame)

@@ -22,6 +22,8 @@ from tiletest._torch.tensors import QUERIES, Tensor, is_custom_op, storage_of, t
 Function = Callable[..., Any]
 
 _CPU, CUDA = torch.device("cpu"), torch.device("cuda", 0)
+_BEFORE_CUDA = 19  # among the priorities of torch.serialization
+_PINNED = "_tiletest_pinned"
 
 
 def holds(tensor: Any) -> bool:
@@ -29,7 +31,8 @@ def holds(tensor: Any) -> bool:
 
 
 def _is_on_host(tensor: Any) -> bool:
-    return _placement.is_on_cuda(storage_of(tensor)) is False
+    storage = storage_of(tensor)
+    return getattr(storage, _placement.NOTE, None) is False or hasattr(storage, _PINNED)
 
 
 def _mark(tensor: Any, on_cuda: bool | None = True) -> None:
@@ -40,6 +43,7 @@ def _mark(tensor: Any, on_cuda: bool | None = True) -> None:
 def _pinned(tensor: Any) -> Any:
     """A GPU can reach it, though it is on the CPU."""
     _mark(tensor, None)
+    setattr(storage_of(tensor), _PINNED, True)
     return tensor
 
 
@@ -74,6 +78,13 @@ def _to(tensor: Any, *args: Any, **kwargs: Any) -> Any:
     return _placed(tensor.to(*args, **kwargs), tensor, on_cuda)
 
 
+def _copy(target: Any, *args: Any, **kwargs: Any) -> Any:
+    target.copy_(*args, **kwargs)
+    if _is_on_host(target):
+        unwritten.read("a copy to the CPU", filter(holds, tensors_in([*args, *kwargs.values()])))
+    return target
+
+
 def _attention(*args: Any, **kwargs: Any) -> Any:
     # The program may have chosen a back end that only a GPU has.
     with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]):
@@ -99,7 +110,8 @@ _SPECIAL: dict[Function, Function] = {
     Tensor.cpu: lambda tensor, *_, **__: _placed(tensor.cpu(), tensor, False),
     Tensor.type_as: _to,
     Tensor.pin_memory: lambda tensor, *_, **__: _pinned(tensor.clone()),
-    Tensor.record_stream: lambda *_: None,
+    Tensor.is_pinned: lambda tensor, *_, **__: hasattr(storage_of(tensor), _PINNED),
+    Tensor.copy_: _copy,
     torch.nn.functional.scaled_dot_product_attention: _attention,
     **{
         function: functools.partial(_differentiate, function)
@@ -127,7 +139,9 @@ def _call(function: Function, args: Any, kwargs: dict[str, Any]) -> Any:
         return _placed(result, args[0], on_cuda)
     if on_cuda:
         mark_results(result, inputs)
-    elif not is_pinned and (device is not None or all(map(_is_on_host, inputs))):
+    elif is_pinned:
+        _pinned(result)
+    elif device is not None or all(map(_is_on_host, inputs)):
         mark_results(result, inputs, on_cuda=False)
     return result
 
@@ -289,7 +303,30 @@ def _reach_generators() -> None:
     vars(torch)["Generator"] = Generator
 
 
+def _reach_other_sources() -> None:
+    from_numpy = torch.from_numpy
+
+    @functools.wraps(from_numpy)
+    def from_numpy_on_host(array: Any) -> Any:
+        tensor = from_numpy(array)
+        if not torch.compiler.is_dynamo_compiling():
+            with torch._C.DisableTorchFunction():
+                _mark(tensor, on_cuda=False)
+        return tensor
+
+    def load_on_device(storage: Any, location: str) -> Any:
+        if not location.startswith("cuda"):
+            return None
+        setattr(storage, _placement.NOTE, True)
+        return storage
+
+    vars(torch)["from_numpy"] = from_numpy_on_host
+    torch.serialization.register_package(_BEFORE_CUDA, lambda _: None, load_on_device)
+
+
 def install() -> None:
+    Tensor.record_stream = lambda *_: None  # torch's would refuse our stream before a mode saw it
+    _reach_other_sources()
     CudaOnCpu().__enter__()  # type: ignore[no-untyped-call, unused-ignore]
     _reach_threads()
     _reach_backward()

@@ -5,7 +5,7 @@ are ATen ops, whose schemas say what they write.
 """
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 import torch
@@ -49,6 +49,11 @@ _MOVING = _names(
     "fill_diagonal slice_scatter select_scatter"
 )
 _ZEROING = frozenset(("tril", "triu", "constant_pad_nd"))
+# What these make of an unwritten element is no better, unless it is an integer times 0.
+_ADDING = _names("add sub rsub neg")
+_SCALING = _names("mul div addcmul addcdiv")
+# The same, for the elements of `self` alone.
+_ACCUMULATING = _names("index_add scatter_add addmm addmv addr addbmm baddbmm")
 _DATA = _names("self other src source value values fill_value tensors weight")
 _INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -78,16 +83,16 @@ def _has_unwritten(tensor: Any) -> bool:
     return not _flags(tensor, marks).all()
 
 
-def _blame(tensor: Any) -> Blame | None:
+def _blames(tensor: Any) -> list[Blame]:
     """For the first unwritten element."""
     marks = _marks(tensor)
     if not marks or not (marks.uses or marks.inherited) or not _has_unwritten(tensor):
-        return None
+        return []
     position, element = int((_flags(tensor, marks) == 0).char().argmax()), tensor.storage_offset()
     for size, stride in reversed([*zip(tensor.shape, tensor.stride(), strict=True)]):
         position, index = divmod(position, size)
         element += index * stride
-    return marks.blame(element * tensor.element_size())
+    return marks.blames(element * tensor.element_size())
 
 
 class _Reads:
@@ -101,9 +106,10 @@ class _Reads:
         with Unobserved():
             for tensor in tensors:
                 marks = _marks(tensor)
-                if marks and caller() not in marks.reported and (blame := _blame(tensor)):
+                if marks and caller() not in marks.reported and (blames := _blames(tensor)):
                     marks.reported.add(caller())
-                    self._found.append((int((_flags(tensor, marks) == 0).sum()), blame))
+                    count = int((_flags(tensor, marks) == 0).sum())
+                    self._found += [(count, blame) for blame in blames]
 
     def report(self) -> None:
         __tracebackhide__ = True
@@ -189,30 +195,31 @@ def _call_by_name(name: str, operands: dict[str, Any]) -> Any:
     return getattr(torch.ops.aten, name)(**operands)
 
 
-def _move(name: str, named: dict[str, Any], sources: list[Any], result: Any) -> None:
-    """`sources` are the operands that had unwritten elements."""
+def _inherit(
+    result: Any, sources: list[Any], flags_as: Callable[[Any], Any], refills: bool
+) -> None:
+    """Marks a result. `sources` are the operands that had unwritten elements, and `flags_as` gives
+    its flags in an integer type. `refills` is for an op that may have changed the fill."""
     storage, dtype = storage_of(result), _INTEGERS.get(result.element_size())
     is_fit = dtype and storage is not None and result.numel() and not result.is_meta
     marks = _marks(result)
     if not is_fit or not (marks or sources):
         return
-    blame = next(filter(None, map(_blame, sources)), None)
     if not marks and _are_unknown(sources) and result.is_floating_point():
         return
+    blames = [blame for source in sources for blame in _blames(source)]
     marks = marks or _unwritten.start_written(storage, is_for_unknowns=_are_unknown(sources))
-    flags, moved = _flags(result, marks), _moved_flags(name, named, dtype)
+    flags, moved = _flags(result, marks), flags_as(dtype)
     if moved.data_ptr() != flags.data_ptr():
         flags.copy_(moved)
+    marks.inherited |= {(blame.use.kernel, blame.use.name): blame for blame in blames}
     if sources:
-        marks.inherited = marks.inherited or blame
         marks.note_new_zeros()
-        if (
-            name.removesuffix("_") in _COPYING and marks.fill is not None
-        ):  # it may have converted the fill
-            fill = int.from_bytes([marks.fill] * result.element_size(), "little", signed=True)
-            layout = result.storage_offset(), result.shape, result.stride()
-            bits = torch.empty(0, dtype=dtype, device=result.device).set_(storage, *layout)
-            bits.masked_fill_(flags.to(result.device) == 0, fill)
+    if sources and refills and marks.fill is not None:
+        fill = int.from_bytes([marks.fill] * result.element_size(), "little", signed=True)
+        layout = result.storage_offset(), result.shape, result.stride()
+        bits = torch.empty(0, dtype=dtype, device=result.device).set_(storage, *layout)
+        bits.masked_fill_(flags.to(result.device) == 0, fill)
     _unwritten.forget_if_written(storage, marks)
 
 
@@ -240,35 +247,73 @@ class _Follower(TorchDispatchMode):
         name = op.overloadpacket.__name__
         if op.is_view or torch.Tag.inplace_view in op.tags or _needs_only_layout(name):
             return op(*args, **kwargs)
-        schema = op._schema.arguments
-        named = dict(zip((parameter.name for parameter in schema), args, strict=False)) | kwargs
-        kind, adds = name.removesuffix("_"), named.get("accumulate") or "reduce" in named
-        if not adds and (kind in _COPYING or kind in _MOVING or kind in _ZEROING):
-            indices = list(tensors_in([named[key] for key in named.keys() - {"out", *_DATA}]))
-            self._reads.add(indices)
-            data = [named[key] for key in _DATA & named.keys()]
-            with Unobserved():
-                if name.endswith("_") and kind not in _ZEROING:  # its own elements stay in place
-                    data = [value for value in data if value is not named["self"]]
-                sources = list(filter(_has_unwritten, tensors_in(data)))
-            result = op(*args, **kwargs)
-            if kind in _COPYING and result.is_cpu:
-                self._reads.add(source for source in sources if source.is_cuda)
-            with Unobserved():
-                _move(name, named, sources, result)
-                _set_unknown([result] if _are_unknown(indices) else [])
-            return result
-        written = [p for p in schema if p.alias_info and p.alias_info.is_write and p.name in named]
+        names = (parameter.name for parameter in op._schema.arguments)
+        named = dict(zip(names, args, strict=False)) | kwargs
+        kind, call = name.removesuffix("_"), functools.partial(op, *args, **kwargs)
+        if named.get("accumulate") or (kind in _ACCUMULATING and not _is_zero(named.get("beta"))):
+            return self._accumulate(call, named)
+        if "reduce" not in named and (kind in _COPYING or kind in _MOVING or kind in _ZEROING):
+            return self._move(call, name, named)
+        return self._compute(call, op, named)
+
+    def _move(self, call: Callable[[], Any], name: str, named: dict[str, Any]) -> Any:
+        kind = name.removesuffix("_")
+        indices = _operands(named, named.keys() - {"out", *_DATA})
+        self._reads.add(indices)
+        keeps_own = name.endswith("_") and kind not in _ZEROING
+        with Unobserved():
+            data = _operands(named, _DATA - {"self"} if keeps_own else _DATA)
+            sources = list(filter(_has_unwritten, data))
+        result = call()
+        if kind in _COPYING and result.is_cpu:
+            self._reads.add(source for source in sources if source.is_cuda)
+        with Unobserved():
+            flags_as = functools.partial(_moved_flags, name, named)
+            _inherit(result, sources, flags_as, refills=kind in _COPYING)
+            _set_unknown([result] if _are_unknown(indices) else [])
+        return result
+
+    def _accumulate(self, call: Callable[[], Any], named: dict[str, Any]) -> Any:
+        others, total = _operands(named, named.keys() - {"out", "self"}), named["self"]
+        self._reads.add(others)
+        with Unobserved():
+            sources = [total] if _has_unwritten(total) else []
+            flags = _flags_as(total, torch.int8).clone()
+        result = call()
+        with Unobserved():
+            _inherit(result, sources, lambda dtype: -(flags != 0).to(dtype), refills=True)
+            _set_unknown([result] if _are_unknown(others) else [])
+        return result
+
+    def _compute(self, call: Callable[[], Any], op: Any, named: dict[str, Any]) -> Any:
+        kind, schema = op.overloadpacket.__name__.removesuffix("_"), op._schema.arguments
+        written = [p for p in schema if p.alias_info and p.alias_info.is_write]
         unread = {parameter.name for parameter in written if parameter.kwarg_only}
         if kind in _OVERWRITING or _is_zero(named.get("beta")):
             unread.add("self")
-        inputs = list(tensors_in([named[key] for key in named.keys() - unread]))
+        inputs = _operands(named, named.keys() - unread)
         self._reads.add(inputs)
-        result = op(*args, **kwargs)
         with Unobserved():
-            outputs = list(tensors_in([result, *(named[parameter.name] for parameter in written)]))
-            (_set_unknown if _are_unknown(inputs) else _set_written)(outputs)
+            is_unknown, sources = _are_unknown(inputs), []
+            if kind in _ADDING or (kind in _SCALING and inputs[0].is_floating_point()):
+                # A read that has a launch to blame has been reported, and once is enough.
+                sources = [x for x in inputs if _has_unwritten(x) and not _blames(x)]
+            are_written = [_flags_as(source, torch.int8) != 0 for source in sources]
+        result = call()
+        with Unobserved():
+            outputs = [*tensors_in(result), *_operands(named, {p.name for p in written})]
+            if is_unknown:
+                _set_unknown(outputs)
+            elif sources:
+                is_written = functools.reduce(torch.logical_and, are_written)
+                _inherit(result, sources, lambda dtype: -is_written.to(dtype), refills=True)
+            else:
+                _set_written(outputs)
         return result
+
+
+def _operands(named: dict[str, Any], names: Container[str]) -> list[Any]:
+    return list(tensors_in([value for name, value in named.items() if name in names]))
 
 
 def _needs_only_layout(name: str) -> bool:
@@ -279,12 +324,28 @@ def _is_zero(number: Any) -> bool:
     return isinstance(number, int | float) and number == 0
 
 
-def _allocate(call: Callable[[], Any]) -> Any:
-    result, session = call(), _session()
-    if session.looks_for("uninitialised") and session.option("addresses-only") is None:
-        storage = storage_of(result) if type(result) is Tensor else None
-        if storage is not None and storage.nbytes() and storage.device.type in ("cpu", "cuda"):
-            _unwritten.start(storage)
+def _is_followed(tensor: Any) -> bool:
+    session = _session()
+    if not session.looks_for("uninitialised") or session.option("addresses-only") is not None:
+        return False
+    storage = storage_of(tensor) if type(tensor) is Tensor else None
+    return storage is not None and storage.nbytes() > 0 and storage.device.type in ("cpu", "cuda")
+
+
+def _allocates(function: Function, name: str, args: Any, kwargs: dict[str, Any]) -> bool:
+    if name == "new":  # with sizes, and not with data
+        return all(isinstance(size, int | torch.Size) for size in args[1:])
+    return name in _ALLOCATORS and "out" not in kwargs and not is_custom_op(function)
+
+
+def _resize(call: Callable[[], Any], tensor: Any) -> Any:
+    storage = tensor.untyped_storage()
+    size, marks = storage.nbytes(), _marks(tensor)
+    if marks:
+        _unwritten.verify(storage, marks)
+    result = call()
+    if storage.nbytes() > size and _is_followed(tensor):
+        _unwritten.grow(storage, marks.bytes[:size] if marks else b"\1" * size)
     return result
 
 
@@ -292,9 +353,12 @@ def follow(function: Function, call: Callable[[], Any], args: Any, kwargs: dict[
     """Makes a call that a function mode has seen."""
     __tracebackhide__ = True
     name = getattr(function, "__name__", "").partition(".")[0]
-    is_new = name == "resize_" and args[0].untyped_storage().nbytes() == 0
-    if is_new or (name in _ALLOCATORS and "out" not in kwargs and not is_custom_op(function)):
-        return _allocate(call)
+    if _allocates(function, name, args, kwargs):
+        if _is_followed(result := call()):
+            _unwritten.start(storage_of(result))
+        return result
+    if function is Tensor.resize_:
+        return _resize(call, args[0])
     if not _unwritten.live or name in _LEFT_ALONE:
         return call()
     marked = list(filter(_marks, tensors_in([*args, *kwargs.values()])))

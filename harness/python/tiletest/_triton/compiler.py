@@ -1,7 +1,6 @@
 """Cuts Triton's compiler short after TTIR, and turns a launch of its kernel into one of ours."""
 
 import functools
-import operator
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,7 +15,7 @@ from tiletest._report import InputError
 from tiletest._triton import addresses, arguments, markers
 
 _SHARED_MEMORY = 1024  # nominal; programs divide by it
-_MOST_BLOCKS = 2**31 - 1, 65535, 65535
+_MOST_BLOCKS = 2**31 - 1
 _FIRST_WITH_TMA = 90  # before it, Triton lowers descriptors to pointers
 _OPTIONS = (
     "num_warps num_ctas num_stages maxnreg enable_fp_fusion enable_reflect_ftz "
@@ -126,8 +125,8 @@ class Prepared:
     ) -> Compiled:
         """`args` has the kernel's constants too."""
         name, count = kernel.name, len(self._signature)
-        if min(grid) < 1 or any(map(operator.gt, grid, _MOST_BLOCKS)):
-            raise InputError(f"the grid is {grid}, but CUDA allows from 1 to {_MOST_BLOCKS} blocks")
+        if min(grid) < 0 or max(grid) > _MOST_BLOCKS:
+            raise InputError(f"the grid is {grid}, but an axis has from 0 to {_MOST_BLOCKS} blocks")
         if len(args) != count:
             raise TypeError(f"`{name}` takes {count} arguments, not {len(args)}")
         flat = arguments.Flattened(self._lowers_descriptors)

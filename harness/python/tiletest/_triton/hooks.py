@@ -10,7 +10,7 @@ import triton
 from triton.compiler import compiler as triton_compiler
 from triton.runtime import Autotuner, _allocation
 
-from tiletest import _gpu, _library
+from tiletest import _gpu, _library, _unwritten
 from tiletest._frontend import Runner
 from tiletest._routing import Routing, setting
 from tiletest._triton import arguments, compiler, driver, inductor, markers
@@ -96,6 +96,9 @@ def _launch(kernel: Any, real: Callable[..., None], *words: Any) -> None:
     if runner is None:
         return real(*words)
     if 0 in grid:
+        if _unwritten.live:
+            empty = compiler.prepare(kernel).compile(kernel, grid, stream, args, lambda: None)
+            _unwritten.note_empty_grid(empty)
         return None
     prepared = compiler.prepare(kernel)
     if prepared.needs_allocator:
