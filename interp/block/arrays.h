@@ -1,5 +1,5 @@
 // The arrays that a launch's pointers stand for. Several may be views of one buffer, so they name
-// what was accessed, and say where a store belongs.
+// what was accessed.
 #ifndef TT_INTERP_ARRAYS_H
 #define TT_INTERP_ARRAYS_H
 
@@ -11,6 +11,22 @@ typedef struct {
     const TtAllocation *allocation;
     int64_t byte; // may be outside it
 } TtPlace;
+
+static inline uint64_t tt_address_of(TtPlace place) {
+    return place.allocation->base + (uint64_t)place.byte;
+}
+
+// Sets of pointer parameters are those of windows, as if each pointed into a buffer of its own.
+typedef TtWindowSet TtParameterSet;
+
+static inline TtParameterSet tt_parameter_set(uint32_t pointers_before) {
+    return tt_window_set(1 + (uint64_t)pointers_before);
+}
+
+// Finds which parameters each pointer may come from. False if memory runs out.
+bool tt_find_sources(TtInterpreter *run);
+// Those of a place's op; all, if they have not been looked for.
+TtParameterSet tt_sources_of(const TtInterpreter *run, const TtOp *op);
 
 // Sets the finding's buffer and parameter.
 void tt_finding_at_place(const TtBlock *block, TtFinding *finding, TtPlace place);
@@ -25,25 +41,12 @@ typedef struct {
     char text[160];
 } TtPhrase;
 
+// "4, 8". The list is cut short if it does not fit.
+TtPhrase tt_list_numbers(const int64_t *numbers, int count);
 // "`k[9, 0]`", or "element 3 of `x`".
 TtPhrase tt_element_phrase(const TtBlock *block, TtPlace place);
 
 // Writes the message for a place outside its allocation, if the array is only a part of that.
 bool tt_explain_outside_view(const TtBlock *block, TtFinding *finding, TtPlace place);
-
-// Finds which parameters each access may go through, and the writes that could leave a confined
-// array and yet stay in its buffer. False if memory runs out.
-bool tt_place_arrays(TtInterpreter *run);
-
-static inline bool tt_is_confined(const TtBlock *block, const TtOp *op) {
-    return block->run->confined && block->run->confined[op->id];
-}
-
-// For such an op: whether every element of a tensor view is one of its array's.
-bool tt_tensor_is_inside(const TtBlock *block, const TtOp *op, const TtTensor *tensor);
-// For such an op: how many of the bytes from that place on belong to its array.
-size_t tt_bytes_inside(const TtBlock *block, TtPlace place, size_t bytes);
-// Reports a lane that has left its array.
-void tt_report_escape(TtBlock *block, TtPlace place, size_t lane);
 
 #endif

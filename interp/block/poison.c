@@ -135,7 +135,7 @@ TtPoison tt_traced_poison(TtBlock *block, TtPoisonKind kind, const TtLaneCause *
     enum { MOST_CAUSES = 1 << 16 }; // later ones stand for an earlier one of their op
     TtCauses *causes = &block->causes;
     const bool *muted = block->run->options->muted;
-    if (muted && muted[cause->op->id] && kind != TT_POISON_WRAPPED_INDEX)
+    if (muted && muted[cause->op->id])
         return tt_poison(TT_POISON_EXCUSED, cause->op);
     if (!causes->by_op)
         causes->by_op =
@@ -187,8 +187,7 @@ static bool report_traced(TtBlock *block, const TtSink *sink, TtPoison poison, u
     if (fault == TT_POISON_WRAPPED_INDEX)
         tt_note_wrap_at(block, sink->op, poison);
     TtFinding *finding = tt_finding_add(block, faults[fault].kind, cause->op, sink->op, count);
-    if (fault != TT_POISON_WRAPPED_INDEX) // which is the least grave, and so hides nothing
-        go_past(block, cause->op);
+    go_past(block, cause->op);
     if (!finding)
         return tt_running(block);
     TtPlace place = {sink->op, sink->allocation, sink->byte};

@@ -9,110 +9,8 @@
 #include "interp/block/finding.h"
 #include "interp/check/hoisted.h"
 #include "interp/check/in_place.h"
+#include "interp/check/moments.h"
 #include "ir/core/analyse.h"
-
-// The happens-before order of Tile IR's memory model, as a graph that grows while the launch runs.
-// Within a block its edges are tokens, and between blocks, releases that an acquire has read.
-
-typedef struct {
-    TtMoment deeper, other; // what comes directly before it; `deeper` has the longer past
-    TtMoment leap;          // far back along the `deeper` edges
-    uint32_t depth;
-    uint32_t visit; // the last search that saw it
-    uint32_t op_id; // if it is an access
-    bool is_withdrawn;
-    uint64_t block;
-} TtMomentNode;
-
-// A zeroed order is ready. A moment only comes after lower-numbered ones.
-typedef struct {
-    TtMomentNode *nodes;
-    size_t count, capacity;
-    TtMoment *stack;
-    size_t stack_capacity;
-    uint32_t searches;
-} TtHappensBefore;
-
-static TtMoment add_node(TtBlock *block, TtHappensBefore *order, TtMoment a, TtMoment b) {
-    size_t id = order->count ? order->count : 1; // node 0 is the start
-    if (id == UINT32_MAX)
-        return tt_block_out_of_memory(block);
-    if (!tt_block_reserve(block, &order->nodes, &order->capacity, id + 1, sizeof(TtMomentNode)))
-        return 0;
-    TtMomentNode *nodes = order->nodes;
-    TtMoment deeper = nodes[a].depth >= nodes[b].depth ? a : b;
-    // Skew-binary leaps, which reach any depth in a logarithmic number of moves.
-    const TtMomentNode *parent = &nodes[deeper], *once = &nodes[parent->leap];
-    bool merges = parent->depth - once->depth == once->depth - nodes[once->leap].depth;
-    nodes[id] = (TtMomentNode){.deeper = deeper,
-                               .other = deeper == a ? b : a,
-                               .leap = merges ? once->leap : deeper,
-                               .depth = parent->depth + 1};
-    order->count = id + 1;
-    return (TtMoment)id;
-}
-
-// If memory runs out, the block stops and these give 0 or true.
-static TtMoment order_access(TtBlock *block, TtHappensBefore *order, TtMoment after,
-                             const TtOp *op) {
-    TtMoment moment = add_node(block, order, after, 0);
-    if (moment) {
-        order->nodes[moment].op_id = op->id;
-        order->nodes[moment].block = block->linear_id;
-    }
-    return moment;
-}
-
-static TtMoment order_join(TtBlock *block, TtHappensBefore *order, TtMoment a, TtMoment b) {
-    TtMoment early = a < b ? a : b, late = a < b ? b : a;
-    if (early == 0 || early == late || order->nodes[late].deeper == early ||
-        order->nodes[late].other == early)
-        return late;
-    return add_node(block, order, late, early);
-}
-
-// Most chains of tokens run along the deeper edges, where no search is needed.
-static bool is_on_deepest_path(const TtMomentNode *nodes, TtMoment earlier, TtMoment later) {
-    while (later > earlier)
-        later = nodes[later].leap >= earlier ? nodes[later].leap : nodes[later].deeper;
-    return later == earlier;
-}
-
-static bool order_precedes(TtBlock *block, TtHappensBefore *order, TtMoment earlier,
-                           TtMoment later) {
-    TtMomentNode *nodes = order->nodes;
-    if (is_on_deepest_path(nodes, earlier, later))
-        return true;
-    if (++order->searches == 0) {
-        for (size_t i = 0; i < order->count; i++)
-            nodes[i].visit = 0;
-        order->searches = 1;
-    }
-    for (size_t height = 0;; later = order->stack[--height]) {
-        const TtMoment before[] = {nodes[later].other, nodes[later].deeper};
-        if (!tt_block_reserve(block, &order->stack, &order->stack_capacity, height + 2,
-                              sizeof(TtMoment)))
-            return true;
-        for (size_t i = 0; i < TT_COUNT(before); i++) {
-            TtMomentNode *node = &nodes[before[i]];
-            if (before[i] == earlier)
-                return true;
-            if (before[i] > earlier && node->depth > nodes[earlier].depth &&
-                node->visit != order->searches) {
-                node->visit = order->searches;
-                order->stack[height++] = before[i];
-            }
-        }
-        block->budget -= 8;
-        if (height == 0)
-            return false;
-    }
-}
-
-static void happens_before_free(TtHappensBefore *order) {
-    free(order->nodes);
-    free(order->stack);
-}
 
 // Each granule of memory points at its history: a list of the accesses that a later one must be
 // ordered after. Lists share their tails and are never changed, so the many granules that a tile
@@ -185,7 +83,7 @@ TtRaces *tt_races_new(void) {
 void tt_races_free(TtRaces *races) {
     if (!races)
         return;
-    happens_before_free(&races->order);
+    tt_moments_free(&races->order);
     free(races->entries);
     free(races->latest);
     free(races->spans);
@@ -217,7 +115,7 @@ bool tt_acquires(const TtOp *op) {
 }
 
 TtMoment tt_race_join(TtBlock *block, TtMoment a, TtMoment b) {
-    return order_join(block, &block->run->races->order, a, b);
+    return tt_moments_join(block, &block->run->races->order, a, b);
 }
 
 static bool has_tokens(const TtBlock *block) {
@@ -251,7 +149,7 @@ TtMoment tt_race_begin(TtBlock *block, const TtOp *op, const TtType *shape, cons
     races->op = op;
     races->shape = shape;
     races->element_shift = tt_is_nibble(element) ? 0 : 1 + __builtin_ctz(tt_format(element)->bytes);
-    races->moment = order_access(block, &races->order, after, op);
+    races->moment = tt_moments_access(block, &races->order, after, op);
     races->fresh[0] = races->fresh[1] = races->last_acquired = races->released_after = 0;
     races->released = races->moment;
     races->span_count = 0;
@@ -484,7 +382,7 @@ static bool is_ordered(TtBlock *block, TtRaces *races, Touch *touch, uint32_t id
     if (same_block && !has_tokens(block))
         return is_in_program_order(block, touch, id);
     return moment != races->moment &&
-           (order_precedes(block, &races->order, moment, races->moment) ||
+           (tt_moments_precedes(block, &races->order, moment, races->moment) ||
             (same_block && is_in_place(block, touch, id)));
 }
 

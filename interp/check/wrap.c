@@ -21,7 +21,8 @@ static bool is_remainder(const TtOp *op) {
     const TtOp *product = op->operands[1]->op;
     for (int i = 0; product && product->kind == TT_OP_MULI && i < 2; i++) {
         const TtOp *quotient = product->operands[i]->op;
-        if (quotient && quotient->kind == TT_OP_DIVI && quotient->operands[0] == op->operands[0])
+        if (quotient && quotient->kind == TT_OP_DIVI && quotient->operands[0] == op->operands[0] &&
+            tt_moved_value(quotient->operands[1]) == tt_moved_value(product->operands[1 - i]))
             return true;
     }
     return false;
@@ -117,15 +118,19 @@ static void add_uses(TtWraps *wraps, const TtOp *op) {
     tt_worklist_add(&wraps->conditions, tt_op_operand(op, TT_OPERAND_MASK));
 }
 
-// A power of two, or a parameter that some address depends on.
-static bool is_size(const TtWraps *wraps, const TtFlow *flow, const TtValue *value) {
-    value = tt_moved_value(value);
-    while (value->op && value->op->kind == TT_OP_ASSUME)
-        value = value->op->operands[0];
-    int64_t number;
-    if (!is_splat(value, &number))
-        return !value->op && !flow->owners[value->id] && wraps->indices.has[value->id];
-    return number > 0 && (number & (number - 1)) == 0;
+// Whether a factor is large and odd, as those of hashes and generators are, and is no stride.
+static bool scrambles(const TtInterpreter *run, const TtWraps *wraps, const TtValue *factor) {
+    enum { LARGEST_ODD_SIZE = 1 << 16 };
+    factor = tt_moved_value(factor);
+    while (factor->op && factor->op->kind == TT_OP_ASSUME)
+        factor = factor->op->operands[0];
+    int64_t number = 0;
+    bool is_parameter = factor->id < run->launch->entry->body.argument_count;
+    if (is_parameter && !wraps->indices.has[factor->id])
+        number = tt_integer_signed(factor->type->element, run->launch->arguments[factor->id]);
+    else
+        is_splat(factor, &number);
+    return number % 2 != 0 && (number > LARGEST_ODD_SIZE || number < -LARGEST_ODD_SIZE);
 }
 
 // Marks the values that say where a block or a lane is: their numbers, parts of addresses, sums
@@ -142,8 +147,8 @@ static void find_positions(const TtInterpreter *run, const TtWraps *wraps, bool 
             bool is_carried = !value->op && value->id >= run->launch->entry->body.argument_count;
             is_position[value->id] |= is_carried && wraps->indices.has[value->id];
         }
-        bool scales = op->kind == TT_OP_MULI && (is_size(wraps, run->flow, op->operands[0]) ||
-                                                 is_size(wraps, run->flow, op->operands[1]));
+        bool scales = op->kind == TT_OP_MULI && !scrambles(run, wraps, op->operands[0]) &&
+                      !scrambles(run, wraps, op->operands[1]);
         TtOperands terms = op->kind != TT_OP_MULI || scales ? terms_of(op) : (TtOperands){0};
         bool derives = op->kind == TT_OP_IOTA || op->kind == TT_OP_GET_TILE_BLOCK_ID;
         for (uint32_t i = 0; i < terms.count; i++)
@@ -237,7 +242,9 @@ static bool fits_unsigned(TtOpKind kind, uint32_t a, uint32_t b) {
 
 // A lane that is bad already holds a value that proves nothing. False if the block has stopped.
 static bool mark(TtBlock *block, const TtStep *step, const TtLaneCause *cause) {
-    if (tt_poison_at(tt_poison_of(block, step->out[0]), cause->lane))
+    const bool *muted = block->run->options->muted;
+    if ((muted && muted[step->op->id]) ||
+        tt_poison_at(tt_poison_of(block, step->out[0]), cause->lane))
         return true;
     TtPoison poison = tt_traced_poison(block, TT_POISON_WRAPPED_INDEX, cause);
     return poison && tt_poison_lane(block, step->out[0], cause->lane, poison);

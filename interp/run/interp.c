@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "interp/arith/elementary.h"
-#include "interp/block/arrays.h"
 #include "interp/block/finding.h"
+#include "interp/check/confine.h"
 #include "interp/check/grid.h"
 #include "interp/check/nan.h"
 #include "interp/check/race.h"
@@ -91,7 +91,8 @@ static bool make_tables(TtInterpreter *run) {
     if (run->options->covers && !(run->result->coverage = tt_op_coverage_new(launch->entry)))
         return tt_fail_memory(run->error);
     tt_region_walk(&launch->entry->body, list_op, (void *)run->ops);
-    if (run->options->audits && (!tt_place_arrays(run) || !tt_find_index_ops(run)))
+    if (run->options->audits &&
+        (!tt_find_sources(run) || !tt_find_confined_writes(run) || !tt_find_index_ops(run)))
         return tt_fail_memory(run->error);
     return tt_place_marks(run) && (!run->options->audits || tt_check_grid(run));
 }

@@ -49,12 +49,13 @@ bool tt_launch_copy(TtLaunch *copy, const TtLaunch *launch, TtError *error) {
         return tt_fail_memory(error);
     for (size_t i = 0; i < launch->buffer_count; i++) {
         const TtBuffer *buffer = &launch->buffers[i];
-        uint8_t *data = malloc(buffer->bytes ? buffer->bytes : 1);
-        if (!data) {
+        bool has_data = buffer->data || buffer->bytes == 0;
+        uint8_t *data = has_data ? malloc(buffer->bytes ? buffer->bytes : 1) : NULL;
+        if (has_data && !data) {
             tt_launch_free_copy(copy);
             return tt_fail_memory(error);
         }
-        if (buffer->bytes)
+        if (data && buffer->bytes)
             memcpy(data, buffer->data, buffer->bytes);
         copy->buffers[i] = *buffer;
         copy->buffers[i].data = data;

@@ -48,6 +48,20 @@ def test_a_bound_that_wraps_is_an_overflow(run):
     assert (finding["kind"], ops(finding)[0]) == ("overflow", "muli")
 
 
+def test_a_product_that_only_a_mask_takes_is_an_overflow(run):
+    body = [op("start", "muli", "b", "n"), less("inside", "start", "m")]
+    text = case({**BIG, "n": 3 * 2**28}, [*body, store("s", "out", "b", "c1", "inside")], grid=4)
+    assert kinds(run(text)) == ["warning overflow"]
+
+
+@pytest.mark.parametrize("options", [[], ["--addresses-only"]])
+def test_a_known_wrap_hides_no_other(run, options):
+    body = [op("row", "muli", "n", "m") + " // tiletest: ignore overflow"]
+    body += [op("column", "shli", "n", "m"), op("i", "addi", "row", "column")]
+    (finding,) = run(case(BIG, [*body, store("s", "out", "i", "c1")]), *options)
+    assert ops(finding)[0] == "shli"
+
+
 def test_a_trip_count_that_wraps_is_an_overflow(run):
     body = [op("size", "muli", "n", "m"), f"for %j in (%c0 to %size, step %c1) : {I32} {{ }}"]
     (finding,) = run(case(BIG, body))

@@ -56,6 +56,8 @@ static void run(const TtModule *module, const TtEntry *entry, uint64_t seed) {
                             .strict = seed % 5 < 2,
                             .keeps_going = seed % 7 < 3,
                             .covers = seed % 11 < 3,
+                            .audits = true,
+                            .addresses_only = seed % 13 < 3,
                             .timeout = 0.05,
                             .max_memory = 1 << 22};
     TtError error = {0};

@@ -102,8 +102,8 @@ static void take_lock(Kernel *k) {
 }
 
 static TtLaunch launch_of(const Kernel *k, Memory *memory, TtBuffer *buffers, uint64_t *arguments) {
-    TtLaunch launch = {k->module, k->module->entries, {k->blocks, 1, 1}, arguments, buffers,
-                       BUFFERS};
+    TtLaunch launch = {k->module, k->module->entries,     {k->blocks, 1, 1}, arguments,
+                       buffers,   .buffer_count = BUFFERS};
     for (int b = 0; b < BUFFERS; b++) {
         buffers[b] = (TtBuffer){"buffer", b, TT_I32, .data = (uint8_t *)memory->at[b]};
         ck_assert(tt_buffer_set_shape(&buffers[b], 1, &(int64_t){(int64_t)k->size}));

@@ -3,7 +3,7 @@
 #ifndef TT_INTERP_AUDIT_H
 #define TT_INTERP_AUDIT_H
 
-#include "interp/block/arrays.h"
+#include "interp/check/confine.h"
 #include "interp/ops/memory/pointer.h"
 
 // Whether tt_audit_access has anything to do. If so, the access needs its `each_span`.

@@ -93,27 +93,35 @@ bool tt_lane_fits(const TtPointerAccess *pointers, size_t lane) {
            address - allocation->base <= allocation->bytes - lanes->size;
 }
 
+static void refuse_lane(const TtPointerAccess *pointers, size_t lane, size_t count) {
+    const TtAccess *access = &pointers->access;
+    TtBlock *block = access->block;
+    uint64_t address = tt_lane_address(&pointers->lanes, lane);
+    tt_note_wrap_at(block, access->step->op,
+                    tt_graver(tt_poison_at(tt_poison_of(block, access->plan->place), lane),
+                              tt_poison_at(tt_poison_of(block, access->plan->mask), lane)));
+    tt_refuse_access(access, tt_allocation_in(block, tt_window_of(address)), address, lane, count);
+}
+
 static bool check_each_address(TtPointerAccess *pointers) {
     const TtAccess *access = &pointers->access;
     TtPointerLanes *lanes = &pointers->lanes;
     uint8_t *kept = tt_at(access->block, access->plan->kept_lanes);
-    size_t first = 0, faults = 0;
+    size_t first[2] = {0},
+           faults[2] = {0}; // by whether they are aligned, as those are two findings
     for (size_t lane = 0; lane < lanes->count; lane++) {
         bool is_on = is_active(lanes, lane);
+        bool is_aligned = tt_lane_address(lanes, lane) % lanes->size == 0;
         kept[lane] = is_on && tt_lane_fits(pointers, lane);
-        if (is_on && !kept[lane] && faults++ == 0)
-            first = lane;
+        if (is_on && !kept[lane] && faults[is_aligned]++ == 0)
+            first[is_aligned] = lane;
     }
-    if (faults == 0)
-        return true;
-    uint64_t address = tt_lane_address(lanes, first);
-    tt_note_wrap_at(
-        access->block, access->step->op,
-        tt_graver(tt_poison_at(tt_poison_of(access->block, access->plan->place), first),
-                  tt_poison_at(tt_poison_of(access->block, access->plan->mask), first)));
-    tt_refuse_access(access, tt_allocation_in(access->block, tt_window_of(address)), address, first,
-                     faults);
-    lanes->mask = kept;
+    for (int turn = 0, which = first[1] < first[0]; turn < 2; turn++, which = !which) {
+        if (faults[which] && tt_running(access->block)) {
+            refuse_lane(pointers, first[which], faults[which]);
+            lanes->mask = kept;
+        }
+    }
     return tt_running(access->block);
 }
 
