@@ -26,6 +26,34 @@ double SLEEF(hypot, 05)(double, double);
 
 // ---- The error function's relatives ----
 
+// A value with twice the precision.
+typedef struct {
+    double high, low;
+} DoubleDouble;
+
+static DoubleDouble times(DoubleDouble a, DoubleDouble b) {
+    double high = a.high * b.high;
+    return (DoubleDouble){high, fma(a.high, b.high, -high) + (a.high * b.low + a.low * b.high)};
+}
+
+// SLEEF's own gives other bits in other releases.
+static double error_function(double x) {
+    enum { TERMS = 24 };
+    const DoubleDouble two_over_root_pi = {0x1.20dd750429b6dp0, 0x1.1ae3a914fed80p-56};
+    if (fabs(x) >= 1.25)
+        return copysign(1 - SLEEF(erfc, 15)(fabs(x)), x);
+    DoubleDouble wide = {x, 0}, square = times(wide, wide), series = {1, 0};
+    for (int n = TERMS; n > 0; n--) { // Taylor's, by Horner's rule
+        double above = 2 * n - 1, below = n * (2 * n + 1), ratio = above / below;
+        DoubleDouble term =
+            times(times(square, series), (DoubleDouble){ratio, fma(-ratio, below, above) / below});
+        series.high = 1 - term.high;
+        series.low = 1 - series.high - term.high - term.low;
+    }
+    series = times(series, two_over_root_pi);
+    return copysign(fma(x, series.high, x * series.low), x);
+}
+
 // e^(x * x), without the error of rounding the square.
 static double exp_square(double x) {
     double square = x * x, power = SLEEF(exp, 10)(square);
@@ -48,7 +76,7 @@ enum { NEWTON_STEPS = 7 };
 static double inverse_erf_near_zero(double p) {
     double x = p * (ROOT_PI / 2);
     for (int step = 0; fabs(p) > 0x1p-30 && step < NEWTON_STEPS; step++)
-        x -= (SLEEF(erf, 10)(x) - p) * exp_square(x) * (ROOT_PI / 2);
+        x -= (error_function(x) - p) * exp_square(x) * (ROOT_PI / 2);
     return x;
 }
 
@@ -170,6 +198,7 @@ double tt_special(TtFunction function, double x, double y) {
     case TT_FUNCTION_SINPI: return sine_of_half_turns(x);
     case TT_FUNCTION_COSPI: return SLEEF(cospi, 05)(fmod(x, 2)) + 0;
     case TT_FUNCTION_HYPOT: return SLEEF(hypot, 05)(x, y);
+    case TT_FUNCTION_ERF: return error_function(x);
     case TT_FUNCTION_ERFCX: return scaled_erfc(x);
     case TT_FUNCTION_ERFINV: return inverse_erf(x);
     case TT_FUNCTION_ERFCINV: return inverse_erfc(x);

@@ -8,7 +8,7 @@
 // clang-format off
 #define TT_SLEEF_FUNCTIONS(X)                                                                      \
     X(ASIN, asin, 10) X(ACOS, acos, 10) X(ATAN, atan, 10) X(ATANH, atanh, 10) X(EXP10, exp10, 10)  \
-    X(EXPM1, expm1, 10) X(LOG10, log10, 10) X(CBRT, cbrt, 10) X(ERF, erf, 10) X(ERFC, erfc, 15)    \
+    X(EXPM1, expm1, 10) X(LOG10, log10, 10) X(CBRT, cbrt, 10) X(ERFC, erfc, 15)    \
     X(LGAMMA, lgamma, 10) X(TGAMMA, tgamma, 10)
 // clang-format on
 
