@@ -54,9 +54,10 @@ def _add_notices(tree: Path, prefix: Path) -> None:
     for library in sorted([*tree.glob("tiletest.libs/*"), *tree.glob("tiletest/.dylibs/*")]):
         package = _owner(library, packages)
         folder = licences / package["name"]
-        folder.mkdir(parents=True, exist_ok=True)
         for notice in _notices(package, packages):
-            shutil.copyfile(notice, folder / notice.name)
+            target = folder / notice.as_posix().rpartition("/licenses/")[2]
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(notice, target)
         lines.append("{}: {name} {version} {build}, {license}".format(library.name, **package))
     (licences / "THIRD-PARTY.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
 

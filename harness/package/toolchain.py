@@ -12,7 +12,7 @@ _EVERYWHERE = (
     *("autoconf", "automake", "libtool", "make", "pkg-config"),
     *("json-c=0.18", "libxml2-devel=2.15"),
 )
-# The versions of gcc and SLEEF are those that the tests run with. torch and Triton need glibc 2.28.
+# On Linux, gcc and SLEEF are those that the tests run with. torch and Triton need glibc 2.28.
 _LINUX = "gcc=12.4", "patchelf", "sleef=3.5.1"
 _SPECS = {
     ("linux", "x86_64"): (*_LINUX, "sysroot_linux-64=2.28"),

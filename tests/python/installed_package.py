@@ -76,7 +76,7 @@ def test_the_action(tmp_path):
     action = sys.executable, "action.py"
     (tmp_path / "test it.py").write_text("def test_nothing(): pass")
     suite = shlex.quote(str(tmp_path / "test it.py"))
-    run(*action, tmp_path / "passed", "softmax.tile --strict", suite)
+    run(*action, tmp_path / "passed", "soft*.tile --strict", suite)
     run(*action, tmp_path / "failed", "absent.tile", suite, status=2)
     run(*action, tmp_path / "idle", "", " ", status=1)
     for folder in "passed", "failed":

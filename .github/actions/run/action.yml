@@ -2,6 +2,7 @@
 name: tiletest
 description: Run case files or a pytest suite on tiletest, with annotations, JUnit XML and a page
 
+# It installs into `python3`, so run actions/setup-python first.
 inputs:
   cases:
     description: Arguments of the tiletest command, such as `corpus --strict`
