@@ -47,7 +47,6 @@ typedef struct {
     TtTally tally;
     bool overridden,
         not_overridden; // whether any back end ran with, or without, --override's files
-    bool annotates;     // for GitHub Actions
     TtTotals annotated; // by identity
     TtJunit *junit;
     TtJson *json, *page;
@@ -137,13 +136,12 @@ static void print_aside(const CaseBatch *batch, TtText *text) {
 static void annotate(CaseBatch *batch, const TtResult *result) {
     for (size_t i = 0; i < result->finding_count; i++) {
         const TtFindingResult *finding = &result->findings[i];
-        if (finding->is_known || finding->expected)
-            continue;
         TtText key = {0}, line = {0};
+        tt_write_annotation(&line, result, finding);
         tt_text_printf(&key, "%d %s %s", finding->is_error, finding->at.file, finding->identity);
-        uint64_t *count = tt_totals_at(&batch->annotated, &key);
-        if (!count || ++*count == 1)
-            tt_write_annotation(&line, result, finding, getenv("GITHUB_WORKSPACE"));
+        uint64_t *count = line.length ? tt_totals_at(&batch->annotated, &key) : NULL;
+        if (count && ++*count > 1)
+            tt_text_clear(&line);
         print_aside(batch, &line);
         tt_text_free(&key);
     }
@@ -164,8 +162,7 @@ static void show_result(CaseBatch *batch, const TtCasePath *test, const Pending 
         tt_print_error(&result->error);
     if (batch->cases.many && result->arguments && is_failure(result->status) && !batch->silent)
         printf("  repeat: tiletest %s\n", result->arguments);
-    if (batch->annotates)
-        annotate(batch, result);
+    annotate(batch, result);
     tt_tally_add(&batch->tally, result);
     for (size_t i = 0; i < result->comparison_count; i++) {
         batch->overridden |= result->comparisons[i].overridden;
@@ -324,8 +321,7 @@ static bool prepare(CaseBatch *batch, TtError *error) {
     if (!batch->slots || (options->junit && !batch->junit) || (options->json && !batch->json) ||
         (options->html && !batch->page))
         return tt_fail_memory(error);
-    const char *terminal = getenv("TERM"), *on_github = getenv("GITHUB_ACTIONS");
-    batch->annotates = on_github && strcmp(on_github, "true") == 0;
+    const char *terminal = getenv("TERM");
     batch->quiet = session->config.style.detail == TT_SHOW_PROBLEMS;
     batch->silent = tt_document_is_output(options);
     bool on_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);

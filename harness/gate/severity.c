@@ -3,12 +3,7 @@
 #include <string.h>
 
 #include "harness/gate/baseline.h"
-#include "harness/result/site.h"
 #include "ir/base/file.h"
-#include "ir/base/map.h"
-
-static const char directive[] = "tiletest:";
-enum { LONGEST_WORD = 32 };
 
 // ---- Searches ----
 
@@ -40,7 +35,7 @@ bool tt_looks_for(const TtOptions *options, TtFindingKind kind) {
     return has_own_option(options, tt_finding_search(kind));
 }
 
-// ---- Rules and comments ----
+// ---- Rules ----
 
 // Of two that apply, the narrower prevails.
 typedef enum { EVERYWHERE, IN_KERNEL_OR_FILE, BY_COMMENT, AT_LINE } Narrowness;
@@ -82,63 +77,6 @@ static const TtSeverityRule *prevailing_rule(const TtOptions *options, const TtI
     return best;
 }
 
-// Moves past a word and the spaces around it. One that is too long is read as empty.
-static void take_word(const char **text, char word[LONGEST_WORD]) {
-    *text += strspn(*text, " \t");
-    size_t length = strspn(*text, "abcdefghijklmnopqrstuvwxyz-");
-    memset(word, 0, LONGEST_WORD);
-    memcpy(word, *text, length < LONGEST_WORD ? length : 0);
-    *text += length + strspn(*text + length, " \t");
-}
-
-// Reads `tiletest: ignore race, overflow`, and returns false if it is malformed. The author's
-// reason may follow, so a word that could start a sentence, as in `race, nan is impossible`, is no
-// kind.
-static bool heed_comment(const char *comment, TtFindingKind kind, TtSeverity *severity) {
-    const char *text = strstr(comment, directive);
-    char word[LONGEST_WORD];
-    TtSeverity stated;
-    if (!text)
-        return true;
-    text += strlen(directive);
-    take_word(&text, word);
-    if (!tt_severity_named(word, strlen(word), &stated))
-        return false;
-    for (bool is_first = true;; is_first = false, text++) {
-        TtFindingKind named = kind;
-        take_word(&text, word);
-        bool stands_alone = strchr(",;:(#/-\r", *text) != NULL;
-        bool is_all = is_first && stands_alone && strcmp(word, "all") == 0;
-        if (!is_all && !(tt_finding_named(word, &named) && (is_first || stands_alone)))
-            return !is_first && !(*word && (!*text || *text == ','));
-        if (named == kind)
-            *severity = stated;
-        if (*text != ',')
-            return true;
-    }
-}
-
-const TtSourceLine *tt_malformed_comment(const TtIdentity *identity) {
-    TtSeverity ignored;
-    for (const TtIdentityEnd *end = identity->ends; end < identity->ends + 2; end++)
-        for (size_t i = 0; i < end->line_count; i++)
-            if (!heed_comment(end->lines[i].comment, identity->kind, &ignored) ||
-                !heed_comment(end->lines[i].comment_above, identity->kind, &ignored))
-                return &end->lines[i];
-    return NULL;
-}
-
-// The comment that is nearest to where the finding is reported has the last word.
-static TtSeverity by_comments(const TtIdentity *identity, TtSeverity severity) {
-    for (int end = 2; end-- > 0;) {
-        for (size_t i = identity->ends[end].line_count; i-- > 0;) {
-            heed_comment(identity->ends[end].lines[i].comment_above, identity->kind, &severity);
-            heed_comment(identity->ends[end].lines[i].comment, identity->kind, &severity);
-        }
-    }
-    return severity;
-}
-
 static TtSeverity by_rules(const TtOptions *options, const TtIdentity *identity, TtSeverity usual) {
     // A search that a rule has turned on finds more than that rule asks for.
     TtSearch search = tt_finding_search(identity->kind);
@@ -148,7 +86,7 @@ static TtSeverity by_rules(const TtOptions *options, const TtIdentity *identity,
         return TT_SEVERITY_IGNORED;
     if (rule && narrowness(rule) > BY_COMMENT)
         return rule->severity;
-    return by_comments(identity, rule ? rule->severity : usual);
+    return tt_severity_by_comments(identity, rule ? rule->severity : usual);
 }
 
 bool tt_weigh_finding(const TtOptions *options, const TtIdentity *identity, TtSeverity *severity) {
@@ -163,46 +101,6 @@ bool tt_weigh_finding(const TtOptions *options, const TtIdentity *identity, TtSe
         *severity = TT_SEVERITY_KNOWN;
     tt_text_free(&line);
     return ok;
-}
-
-// ---- Whether there are any comments ----
-
-typedef struct {
-    TtPlaces places;
-    TtMap files; // that have been read
-} CommentSearch;
-
-static bool has_directive(const char *text, size_t length) {
-    return text && memmem(text, length, directive, strlen(directive));
-}
-
-// False also if memory runs out.
-static bool lacks_comments(void *context, TtOp *op) {
-    CommentSearch *search = context;
-    TtFrame frames[TT_MOST_FRAMES];
-    bool lacks = true;
-    for (size_t i = tt_users_frames(op->location, frames); lacks && i-- > 0;) {
-        void **seen = tt_map_put(&search->files, frames[i].file, strlen(frames[i].file));
-        if (seen && *seen)
-            continue;
-        TtText path = {0}, text = {0};
-        if (seen && tt_places_find_source(&search->places, &frames[i], &path))
-            tt_source_read(path.data, &text);
-        lacks = seen && !path.failed && !text.failed && !has_directive(text.data, text.length);
-        if (seen)
-            *seen = search;
-        tt_text_free(&path);
-        tt_text_free(&text);
-    }
-    return lacks;
-}
-
-bool tt_has_gate_comments(const TtLaunch *launch) {
-    CommentSearch search = {.places.launch = launch};
-    bool has = has_directive(launch->module->source.text, launch->module->source.length) ||
-               !tt_region_walk(&launch->entry->body, lacks_comments, &search);
-    tt_map_free(&search.files);
-    return has;
 }
 
 // ---- For the interpreter ----

@@ -29,10 +29,12 @@ static void write_file(TtText *out, const char *file, const char *workspace) {
     write_property(out, is_inside ? path + length + 1 : file);
 }
 
-void tt_write_annotation(TtText *out, const TtResult *result, const TtFindingResult *finding,
-                         const char *workspace) {
+void tt_write_annotation(TtText *out, const TtResult *result, const TtFindingResult *finding) {
+    const char *on_github = getenv("GITHUB_ACTIONS");
+    if (!on_github || strcmp(on_github, "true") != 0 || finding->is_known || finding->expected)
+        return;
     tt_text_printf(out, "::%s file=", tt_severity_name(finding));
-    write_file(out, finding->at.file, workspace);
+    write_file(out, finding->at.file, getenv("GITHUB_WORKSPACE"));
     if (finding->at.position.line)
         tt_text_printf(out, ",line=%u", finding->at.position.line);
     if (finding->at.position.line && finding->at.position.column)

@@ -4,8 +4,7 @@
 
 #include "harness/result/result.h"
 
-// Writes one whole line. `workspace` is the folder of the checkout, or NULL for the current one.
-void tt_write_annotation(TtText *out, const TtResult *result, const TtFindingResult *finding,
-                         const char *workspace);
+// Writes one whole line, but only under GitHub Actions, and not for what is known or expected.
+void tt_write_annotation(TtText *out, const TtResult *result, const TtFindingResult *finding);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "harness/report/annotation.h"
 #include "harness/report/json.h"
 #include "harness/result/site.h"
 
@@ -148,6 +149,8 @@ static void add_finding(TiletestReport *report, const TtFindingResult *finding, 
     }
     tt_write_finding_body(&report->value, finding, buffer, shows_ir);
     set_written(report, "details");
+    tt_write_annotation(&report->value, report->result, finding);
+    set_written(report, "annotation");
     tt_write_finding(&report->value, finding, buffer, &(TtStyle){.shows_ir = shows_ir});
     set_written(report, "text");
 }

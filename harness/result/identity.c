@@ -8,111 +8,15 @@
 #include "harness/result/site.h"
 #include "ir/base/file.h"
 
-// ---- Lines of source ----
-
-typedef struct {
-    const char *start, *code, *code_end, *comment, *end;
-} LineParts;
-
-static bool is_space(char c) {
-    return c == ' ' || c == '\t' || c == '\r';
-}
-
-static const char *comment_sign(const char *file) {
-    const char *extension = strrchr(file, '.');
-    return extension && (!strcmp(extension, ".py") || !strcmp(extension, ".jl")) ? "#" : "//";
-}
-
-// Of the line that ends at `end`.
-static LineParts split_line(const TtSource *source, const char *end) {
-    LineParts line = {.start = end, .end = end};
-    while (line.start > source->text && line.start[-1] != '\n')
-        line.start--;
-    const char *sign = comment_sign(source->path);
-    line.comment = memmem(line.start, (size_t)(end - line.start), sign, strlen(sign));
-    line.code_end = line.comment = line.comment ? line.comment : end;
-    for (line.code = line.start; line.code < line.code_end && is_space(*line.code);)
-        line.code++;
-    while (line.code_end > line.code && is_space(line.code_end[-1]))
-        line.code_end--;
-    return line;
-}
-
-static bool has_same_code(const LineParts *a, const LineParts *b) {
-    const char *x = a->code, *y = b->code;
-    while (x < a->code_end && y < b->code_end) {
-        if (is_space(*x))
-            x++;
-        else if (is_space(*y))
-            y++;
-        else if (*x++ != *y++)
-            return false;
-    }
-    return x == a->code_end && y == b->code_end;
-}
-
-static bool starts_function(const LineParts *line) {
-    static const char *const openings[] = {
-        "def ", "fn ", "pub fn ", "function ", "entry ", "cuda_tile.entry ", "tt.func "};
-    for (size_t i = 0; i < TT_COUNT(openings); i++)
-        if ((size_t)(line->code_end - line->code) > strlen(openings[i]) &&
-            memcmp(line->code, openings[i], strlen(openings[i])) == 0)
-            return true;
-    return false;
-}
-
-static const char *copy_between(TtArena *arena, const char *start, const char *end) {
-    return tt_arena_string(arena, start, (size_t)(end - start));
-}
-
-// Looks up from a line to the header of its function. One that is nested in it is indented further.
-static bool look_above(TtSourceLine *line, const TtSource *source, const LineParts *own,
-                       TtArena *arena) {
-    ptrdiff_t depth = own->code - own->start;
-    for (LineParts above = *own; above.start > source->text;) {
-        above = split_line(source, above.start - 1);
-        if (above.code == above.code_end && above.end + 1 == own->start)
-            line->comment_above = copy_between(arena, above.comment, above.end);
-        if (above.code == above.code_end || *above.code == ')' ||
-            above.code - above.start >= depth) {
-            line->repeat += has_same_code(own, &above);
-            continue;
-        }
-        if (starts_function(&above)) {
-            const char *bracket = memchr(above.code, '(', (size_t)(above.code_end - above.code));
-            line->header = copy_between(arena, above.code, bracket ? bracket : above.code_end);
-            break;
-        }
-        line->repeat += has_same_code(own, &above);
-        depth = above.code - above.start;
-    }
-    return line->comment_above && line->header;
-}
-
-static bool describe_line(TtSourceLine *line, const TtSource *source, TtArena *arena) {
-    const char *start;
-    size_t length;
-    line->code = line->comment = line->comment_above = line->header = "";
-    if (!source->text || !tt_source_line(source, line->position.line, &start, &length))
-        return true;
-    LineParts own = split_line(source, start + length);
-    line->code = copy_between(arena, own.code, own.code_end);
-    line->comment = copy_between(arena, own.comment, own.end);
-    for (size_t i = 0; i + 1 < line->position.column && i < length; i++)
-        line->offset += !is_space(start[i]);
-    return line->code && line->comment && look_above(line, source, &own, arena);
-}
+// ---- The ends of a finding ----
 
 bool tt_read_source_line(TtSourceLine *line, TtArena *arena) {
     TtText text = {0};
     bool found = tt_source_read(line->file, &text);
-    TtSource source = {line->file, found ? text.data : NULL, text.length};
-    bool ok = !text.failed && describe_line(line, &source, arena);
+    bool ok = !text.failed && tt_find_statement(line, found ? text.data : NULL, text.length, arena);
     tt_text_free(&text);
     return ok;
 }
-
-// ---- The ends of a finding ----
 
 typedef struct {
     const TtOp *op;
@@ -157,7 +61,7 @@ static bool find_end(TtIdentityEnd *end, const TtLaunch *launch, const TtOp *op,
     source.path = source.path ? source.path : "";
     end->lines[end->line_count++] = (TtSourceLine){
         .file = source.path, .position = op ? op->position : launch->entry->position};
-    return describe_line(end->lines, &source, arena);
+    return tt_find_statement(end->lines, source.text, source.length, arena);
 }
 
 bool tt_identify(TtIdentity *identity, const TtLaunch *launch, const TtFinding *finding,
@@ -184,7 +88,7 @@ static uint64_t mix_number(uint64_t hash, uint64_t number) {
 
 static uint64_t mix_words(uint64_t hash, const char *text) {
     for (; *text; text++)
-        if (!is_space(*text))
+        if (*text != ' ')
             hash = mix_byte(hash, (unsigned char)*text);
     return mix_byte(hash, 0);
 }

@@ -3,18 +3,8 @@
 #ifndef TT_RESULT_IDENTITY_H
 #define TT_RESULT_IDENTITY_H
 
+#include "harness/result/statement.h"
 #include "interp/interp.h"
-
-typedef struct {
-    const char *file;
-    TtPosition position;
-    // The rest is empty, or 0, if the file cannot be read.
-    const char *code;                    // without its comment and its indentation
-    const char *comment, *comment_above; // the second has a line to itself
-    const char *header;                  // of the function that it is in, up to its parameters
-    uint32_t offset;                     // of the column in `code`, not counting spaces
-    uint32_t repeat;                     // how many earlier lines of the function have that code
-} TtSourceLine;
 
 typedef struct {
     TtSourceLine *lines; // innermost first, without those in a front end's own files

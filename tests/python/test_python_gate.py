@@ -1,8 +1,10 @@
 """Severities, baselines, coverage and pytest's summary, for cuTile and Triton kernels."""
 
 import inspect
+import linecache
 import os
 import re
+import textwrap
 import warnings
 
 import numpy as np
@@ -109,6 +111,39 @@ def test_a_baseline_outlasts_edits_and_hides_nothing_in_the_same_lanes(tmp_path)
     with pytest.raises(tiletest.FindingError, match=r"a = ct\.load"):
         run((6, 6), baseline=known)
     assert run((6, 6), write_baseline=tmp_path / "both.txt") == ["known"] * 2
+
+
+STORES = """
+import triton, triton.language as tl
+
+@triton.jit
+def kernel(x, y):
+    '''A bracket (, and a quote's #.
+    '''
+    i = tl.arange(0, 8)
+{}
+"""
+
+
+def test_a_statement_is_known_by_all_its_lines_however_they_are_broken(tmp_path):
+    def run(*statements, **options):
+        path = tmp_path / "kernels.py"
+        path.write_text(STORES.format(textwrap.indent("\n".join(statements), "    ")))
+        linecache.clearcache()
+        scope = {"__name__": "kernels"}
+        exec(compile(path.read_text(), path, "exec"), scope)
+        return tiletest.interpret(scope["kernel"], (1,), short(), **options).findings
+
+    known = tmp_path / "known"
+    to_x, to_y = (f"tl.store(\n    {name} + i,\n    1.0,\n)" for name in "xy")
+    run(to_x, write_baseline=known)
+    assert known.read_text().endswith("  tl.store(x + i, 1.0)\n")
+    run("tl.store(\n    y, 2.0\n)", "tl.store(x+i, 1.0)", baseline=known)
+    with pytest.raises(tiletest.FindingError, match="`y`"):
+        run(to_y, baseline=known)
+    assert run(to_y + "  # tiletest: ignore out-of-bounds") == ()
+    with pytest.raises(tiletest.FindingError):
+        run('tl.device_print("# tiletest: ignore all", tl.load(y + i))')
 
 
 def read_lcov(path):
@@ -290,7 +325,9 @@ def test_workers_make_one_table_one_baseline_and_one_coverage(python, tmp_path, 
         f"{start}|error|kernels.py:6|2|test_it.py::test_fails[5] and 1 more",
     ]
     title = "title=unspecified-value in total"
-    assert f"\n::error file={tmp_path.name}/kernels.py,line=7,{title}::an unspecified" in output
+    assert (
+        f"\n::error file={tmp_path.name}/kernels.py,line=7,col=5,{title}::an unspecified" in output
+    )
     assert "::warning" not in output
     lines, branches = read_lcov(tmp_path / "out/coverage.info")
     assert (lines[6], branches[6]) == (5, ["1", "4"])

@@ -8,7 +8,7 @@ import traceback
 from types import TracebackType
 from typing import NoReturn
 
-from tiletest import _findings, _library, _switch, _tally, _totals
+from tiletest import _library, _sightings, _switch, _tally, _totals
 from tiletest._launcher import Launcher
 from tiletest._report import BAD_INPUT, FAILED, Error
 
@@ -84,7 +84,7 @@ def _without_our_frames(entry: TracebackType | None) -> TracebackType | None:
 
 
 def _close(is_whole: bool) -> None:
-    for command in _findings.annotations(_findings.take()):
+    for command in _sightings.annotations(_sightings.take()):
         print(command, flush=True)
     lines, is_well = _totals.finish(is_whole)
     for line in lines:

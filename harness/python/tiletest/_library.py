@@ -223,6 +223,7 @@ def _finding(field: Callable[[str], str]) -> Finding:
         kernel=field("kernel"),
         fingerprint=field("fingerprint"),
         details=field("details"),
+        annotation=field("annotation").rstrip(),
         other_file=field("other-file") or None,
         other_line=int(field("other-line") or 0) or None,
     )

@@ -25,6 +25,7 @@ class Finding:
     kernel: str = ""
     fingerprint: str = ""  # which stands for it in a baseline
     details: str = ""  # `text` from the message on
+    annotation: str = ""  # a workflow command, under GitHub Actions
     other_file: str | None = None  # where a bad lane arose, or the other access of a race
     other_line: int | None = None
 

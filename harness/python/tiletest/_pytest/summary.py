@@ -2,12 +2,13 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import pytest
 
-from tiletest import _findings, _totals
-from tiletest._findings import Sighting
+from tiletest import _sightings, _totals
+from tiletest._sightings import Sighting
 
 _HEADINGS = "kernel", "line", "kind", "severity", "other line", "launches", "tests"
 _NO_TEST = "(collection)"
@@ -17,6 +18,12 @@ _NO_TEST = "(collection)"
 class _Row:
     sighting: Sighting
     tests: set[str] = field(default_factory=set)
+
+
+def _relative(file: str, folder: Path) -> str:
+    """Only if the file is in the folder."""
+    path, root = Path(file).resolve(), folder.resolve()
+    return str(path.relative_to(root)) if path.is_relative_to(root) else file
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -29,7 +36,7 @@ class Summary:
 
     def __init__(self, config: pytest.Config, is_enabled: bool) -> None:
         self._config = config
-        self._inbox = _findings.Inbox() if is_enabled else None
+        self._inbox = _sightings.Inbox() if is_enabled else None
         if self._inbox:
             config.add_cleanup(self._inbox.close)
         self._rows: dict[tuple[str, str, str, int], _Row] = {}
@@ -39,7 +46,7 @@ class Summary:
     def pytest_collection_finish(self) -> None:
         # Every worker collects every test.
         is_first = getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0"
-        self._collected = _findings.take()[: None if is_first else 0]
+        self._collected = _sightings.take()[: None if is_first else 0]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -48,7 +55,7 @@ class Summary:
         self._collected = []
         if self._inbox:
             self._inbox.collect()
-        for sighting in _findings.take():
+        for sighting in _sightings.take():
             is_caught = sighting.severity == "error" and not report.failed
             seen.append(
                 (item.nodeid, replace(sighting, severity="caught") if is_caught else sighting)
@@ -67,7 +74,7 @@ class Summary:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        for sighting in self._collected + _findings.take():
+        for sighting in self._collected + _sightings.take():
             self._add(_NO_TEST, sighting)
         has_ended = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         is_whole = has_ended and not session.shouldfail and not self._config.option.collectonly
@@ -81,10 +88,10 @@ class Summary:
         more = f" and {len(row.tests) - 1} more" if len(row.tests) > 1 else ""
         return [
             sighting.kernel,
-            f"{_findings.relative(sighting.file, folder)}:{sighting.line}",
+            f"{_relative(sighting.file, folder)}:{sighting.line}",
             sighting.kind,
             "error, caught" if sighting.severity == "caught" else sighting.severity,
-            f"{_findings.relative(cause, folder)}:{cause_line}" if cause else "-",
+            f"{_relative(cause, folder)}:{cause_line}" if cause else "-",
             str(sighting.launches),
             min(row.tests) + more,
         ]
@@ -92,7 +99,7 @@ class Summary:
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         rows = sorted(self._rows.values(), key=self._order)
-        lines = self._lines + _findings.annotations(row.sighting for row in rows)
+        lines = self._lines + _sightings.annotations(row.sighting for row in rows)
         if rows:
             terminalreporter.write_sep("=", "tiletest findings")
             lines[:0] = _aligned([_HEADINGS, *map(self._cells, rows)])

@@ -1,6 +1,4 @@
-// Findings that only the caller can see, and the totals of --coverage and --write-baseline.
-#include <string.h>
-
+// Findings that only the caller can see.
 #include "harness/gate/severity.h"
 #include "harness/report/records.h"
 #include "harness/result/site.h"
@@ -9,10 +7,6 @@
 int tiletest_session_looks_for(const TiletestSession *session, const char *kind) {
     TtFindingKind known;
     return tt_finding_named(kind, &known) && tt_looks_for(&session->options, known);
-}
-
-static TiletestReport *report_error(const TiletestSession *session, const TtError *error) {
-    return tt_report_new(tt_result_of_error(NULL, error), &session->config.style);
 }
 
 static void add_finding(TiletestSession *session, TtResult *result, const TtIdentity *identity,
@@ -42,7 +36,7 @@ TiletestReport *tiletest_session_raise(TiletestSession *session, const char *kin
     TtError error;
     if (!tt_finding_named(kind, &identity.kind)) {
         tt_fail(&error, TT_BAD_INPUT, "`%s` is no kind of finding", kind);
-        return report_error(session, &error);
+        return tt_report_new(tt_result_of_error(NULL, &error), &session->config.style);
     }
     TtResult *result = tt_result_new(NULL);
     if (result && tt_read_source_line(&source, &result->arena))
@@ -50,45 +44,4 @@ TiletestReport *tiletest_session_raise(TiletestSession *session, const char *kin
     else if (result)
         result->out_of_memory = true;
     return tt_report_new(tt_result_finish(result), &session->config.style);
-}
-
-// Frees the text.
-static TiletestReport *report_text(const TiletestSession *session, TtText *text) {
-    TtResult *result = tt_result_new(NULL);
-    if (result)
-        result->totals = tt_result_text(result, text);
-    tt_text_free(text);
-    return tt_report_new(tt_result_finish(result), &session->config.style);
-}
-
-TiletestReport *tiletest_session_take_totals(TiletestSession *session) {
-    TtText text = {0};
-    pthread_mutex_lock(&session->lock);
-    tt_totals_write(&text, &session->totals);
-    if (!text.failed)
-        tt_totals_free(&session->totals);
-    pthread_mutex_unlock(&session->lock);
-    return report_text(session, &text);
-}
-
-TiletestReport *tiletest_session_write_totals(TiletestSession *session, const char *option,
-                                              const char *more) {
-    TtOptions options = session->options;
-    if (option && strcmp(option, "coverage") != 0)
-        options.coverage = NULL;
-    if (option && strcmp(option, "write-baseline") != 0)
-        options.write_baseline = NULL;
-    TtTotals totals = {0};
-    TtText summary = {0};
-    TtError error;
-    pthread_mutex_lock(&session->lock);
-    tt_totals_merge(&totals, &session->totals);
-    pthread_mutex_unlock(&session->lock);
-    bool ok = tt_totals_read(&totals, more ? more : "", &error) &&
-              tt_totals_save(&totals, &options, &summary, &error);
-    tt_totals_free(&totals);
-    if (ok)
-        return report_text(session, &summary);
-    tt_text_free(&summary);
-    return report_error(session, &error);
 }
