@@ -85,10 +85,5 @@ def shows(written, actual):
 
 
 # These are being rewritten.
-PENDING = {
-    "backends",
-    "hunting",
-    "sources",
-    "speed",
-}
+PENDING = {"speed"}
 BLOCKS = [block for page in PAGES if page.stem not in PENDING for block in blocks(page)]
