@@ -1,7 +1,7 @@
 """Runs the cases and the pytest suite, and fails if either does.
 
-Usage: run.py REPORTS CASES PYTEST. The last two are arguments, with a shell's quotes and globs.
-Under GitHub Actions, tiletest writes annotations by itself.
+Usage: run.py REPORTS CASES PYTEST. The last two are arguments, with a shell's quotes and
+globs. Under GitHub Actions, tiletest writes annotations by itself.
 """
 
 import glob
