@@ -66,6 +66,9 @@ def shell(build, cache, tmp_path):
     )
     environment = {
         **{name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")},
+        # The pages show what a machine without a GPU prints.
+        "CUDA_VISIBLE_DEVICES": "",
+        "TILETEST_METAL_LIBRARY": str(tmp_path / "missing"),
         "PATH": os.pathsep.join([str(build), str(Path(sys.executable).parent), os.environ["PATH"]]),
         "PKG_CONFIG_PATH": str(tmp_path),
         "PYTEST_PLUGINS": "tiletest.pytest_plugin",
