@@ -128,8 +128,9 @@ def reads_unwritten(tensor):
 half, filled = enceladus.empty(100), enceladus.empty_like(x).copy_(x)
 double[(1,)](x, half, 50, B=128)
 print(*map(reads_unwritten, [half, half[:50], half[49:], filled, enceladus.zeros(9)]))
+print(reads_unwritten(enceladus.empty(9)[2:][1:]))
 """
-    assert program(text, "--strict").stdout == "True False True False False\n"
+    assert program(text, "--strict").stdout == "True False True False False\nTrue\n"
 
 
 def test_the_host_is_warned_of_what_a_launch_left_unwritten(program):
@@ -159,6 +160,18 @@ def test_every_candidate_runs_even_after_a_choice_was_saved(program):
     program(good + "assert out.tolist() == [1] * 32 + [0] * 68")
     output = program(good.replace("(1,)](out)", "(1,)](out[:40])"), status=1).output
     assert "out-of-bounds" in output
+    assert "'B': 64" in output
+
+
+def test_each_candidate_finds_memory_as_unwritten_as_it_was(program):
+    text = """
+work = enceladus.empty(100)
+double[(1,)](x, work, 32, B=32)
+add_one[(1,)](work)
+"""
+    program("BLOCKS = 32, 16\n" + TUNED + text, "--strict")
+    output = program("BLOCKS = 32, 64\n" + TUNED + text, "--strict", status=1).output
+    assert "error: uninitialised" in output
     assert "'B': 64" in output
 
 

@@ -14,6 +14,7 @@ import sys
 import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 from tiletest import _findings
@@ -93,7 +94,9 @@ def _describe(reader: str, count: int, blame: Blame) -> str:
     return f"{reader} reads {count} element{'s' * (count != 1)} that nothing has written: {cause}"
 
 
-def report_read(session: Session, reader: str, count: int, blame: Blame) -> None:
+def report_read(
+    session: Session, reader: str, count: int, blame: Blame, other_hint: str = ""
+) -> None:
     """The program has read `count` elements that the blamed launch should have written."""
     __tracebackhide__ = True
     file, line = caller()
@@ -104,7 +107,7 @@ def report_read(session: Session, reader: str, count: int, blame: Blame) -> None
         kernel=blame.use.kernel,
         file=file,
         line=line,
-        hint="check that the grid covers the array, and its stores' masks and strides",
+        hint=f"check that the grid covers the array, and its stores' masks and strides{other_hint}",
         buffer=blame.use.name,
     )
 
@@ -152,6 +155,21 @@ class Marks:
         key = use.kernel, use.name, use.first
         self.uses.pop(key, None)
         self.uses.add(key, use)
+
+
+class HostStorage:
+    """Memory that is not torch's. Its adapter looks for unseen writes, and puts back contents."""
+
+    device = SimpleNamespace(type="cpu")
+
+    def __init__(self, address: int, size: int) -> None:
+        self._address, self._size = address, size
+
+    def data_ptr(self) -> int:
+        return self._address
+
+    def nbytes(self) -> int:
+        return self._size
 
 
 def _bytes_of(storage: Any) -> Any:
@@ -230,7 +248,7 @@ def start_written(storage: Any, *, is_for_unknowns: bool) -> Marks:
 
 
 def refill(storage: Any, marks: Marks) -> None:
-    if marks.fill is None:
+    if marks.fill is None or isinstance(storage, HostStorage):
         return
     with Unobserved():
         data = _bytes_of(storage)
@@ -240,7 +258,7 @@ def refill(storage: Any, marks: Marks) -> None:
 def verify(storage: Any, marks: Marks) -> None:
     """Finds what has been written unseen. One changed byte speaks for its word, since the others
     may have been given the fill's value."""
-    if marks.fill is None:
+    if marks.fill is None or isinstance(storage, HostStorage):
         return
     torch = sys.modules["torch"]
     with Unobserved():

@@ -8,7 +8,8 @@
 #include "ir/import/lower/lower.h"
 
 extern const TtLowerRule tt_enceladus_lanewise_rules[], tt_enceladus_shape_rules[],
-    tt_enceladus_combine_rules[], tt_enceladus_memory_rules[], tt_enceladus_control_rules[];
+    tt_enceladus_combine_rules[], tt_enceladus_memory_rules[], tt_enceladus_control_rules[],
+    tt_enceladus_check_rules[];
 
 // ---- form.c ----
 

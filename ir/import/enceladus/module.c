@@ -94,9 +94,13 @@ static void finish(TtLowering *l, const TtMlirOp *top) {
 }
 
 TtModule *tt_enceladus_import(const TtSource *source, TtError *error) {
-    static const TtLowerRule *const RULES[] = {
-        tt_enceladus_lanewise_rules, tt_enceladus_shape_rules,   tt_enceladus_combine_rules,
-        tt_enceladus_memory_rules,   tt_enceladus_control_rules, NULL};
+    static const TtLowerRule *const RULES[] = {tt_enceladus_lanewise_rules,
+                                               tt_enceladus_shape_rules,
+                                               tt_enceladus_combine_rules,
+                                               tt_enceladus_memory_rules,
+                                               tt_enceladus_control_rules,
+                                               tt_enceladus_check_rules,
+                                               NULL};
     static const TtMlirDialect ENCELADUS = {
         .language = TT_ENCELADUS,
         .what = "IR",

@@ -34,7 +34,8 @@ static bool is_control(const TtOp *op) {
     return op->kind == TT_OP_IF || op->kind == TT_OP_FOR;
 }
 
-static void need_steering(Search *search, const TtOp *op) {
+// That of an `if`, or the bounds and the step of a `for`.
+static void need_condition(Search *search, const TtOp *op) {
     need_operands(search, op, 0, op->kind == TT_OP_FOR ? 3 : 1);
 }
 
@@ -50,7 +51,7 @@ static bool find_wide(Search *search, const TtRegion *region, const TtOp *owner)
         for (int i = 0; i < tt_op_info(op->kind)->regions; i++)
             is_wide |= find_wide(search, &op->regions[i], op);
         if (is_wide && is_control(op))
-            need_steering(search, op);
+            need_condition(search, op);
         else if (is_wide && tt_op_info(op->kind)->op_class != TT_CLASS_TERMINATOR)
             need_operands(search, op, 0, op->operand_count);
         if (tt_op_has(op->kind, TT_PROP_WRITES) && tt_access_tile(op)->count == 1)
@@ -62,7 +63,7 @@ static bool find_wide(Search *search, const TtRegion *region, const TtOp *owner)
 
 // Value `index` of those that an `if` gives or a `for` carries.
 static void need_passed(Search *search, const TtOp *op, uint32_t index) {
-    need_steering(search, op);
+    need_condition(search, op);
     need_operands(search, op, 3 + index, 1);
     for (int i = 0; i < tt_op_info(op->kind)->regions; i++)
         need_operands(search, op->regions[i].last, index, 1);

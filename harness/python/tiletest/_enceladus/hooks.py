@@ -53,11 +53,9 @@ def _submit(runner: Runner, real: Any, grid: tuple[int, ...], values: Sequence[A
     if 0 in grid or _is_timing.get():
         return
     try:
-        runner.submit(
-            functools.partial(kernel.compile, real, tuple(grid), values, isinstance(runner, Search))
-        )
+        runner.submit(functools.partial(kernel.compile, real, tuple(grid), values))
     except FindingError as error:
-        if error.report is None or error.finding.kind != "assert":
+        if error.report is None or error.report.findings[-1].kind != "assert":
             raise
         raise FailedAssert(str(error), error.report).with_traceback(error.__traceback__) from None
 
@@ -143,6 +141,18 @@ def _hook_host_reads() -> None:
     enceladus.Tensor.numpy, enceladus.Tensor.copy_ = read, write
 
 
+def _hook_slices() -> None:
+    subscript = enceladus.Tensor.__getitem__
+
+    @functools.wraps(subscript)
+    def slice_sharing_marks(tensor: Any, key: Any) -> Any:
+        part = subscript(tensor, key)
+        unwritten.share(tensor, part)
+        return part
+
+    enceladus.Tensor.__getitem__ = slice_sharing_marks
+
+
 def _hook_allocator(name: str) -> None:
     allocate = getattr(enceladus, name)
 
@@ -177,6 +187,7 @@ def _try_candidates(runner: Runner, tuner: Any, launch: Any, named: dict[str, An
         finally:
             for array, contents in saved:
                 array[...] = contents
+            search.rewind_marks()
 
 
 def _hook_autotuner() -> None:
@@ -215,6 +226,7 @@ def install() -> None:
     _hook_launches()
     _hook_autotuner()
     _hook_host_reads()
+    _hook_slices()
     for name in "empty", "empty_like", "new_empty":
         _hook_allocator(name)
     markers.install(lambda: _routing.runner is not None)

@@ -75,7 +75,7 @@ class Kernel:
         with markers.watching(record):
             return Module(self._function.__name__, self._build())
 
-    def _parameters(self, real: Any, values: Sequence[Any], is_trial: bool) -> list[Parameter]:
+    def _parameters(self, real: Any, values: Sequence[Any]) -> list[Parameter]:
         """Enceladus checks and converts each, as for a launch of its own."""
         packed, parameters = real._pack_scalars(values), list[Parameter]()
         slots = iter(launcher.scalar_slots(real.args))
@@ -90,7 +90,7 @@ class Kernel:
                 launcher._check_writable(value, argument.name)
             view = view_of(host_array(value))
             assert view
-            view.storage = None if is_trial else unwritten.storage_of(value)
+            view.storage = unwritten.storage_of(value)
             parameters.append(Pointer(declared.name, view, position=declared.index))
         if self._has_asserts:
             view = view_of(numpy.zeros(debug.ASSERT_WORDS, numpy.uint32))
@@ -98,10 +98,7 @@ class Kernel:
             parameters.append(Pointer(debug.ASSERT_BUFFER, view))
         return parameters
 
-    def compile(
-        self, real: Any, grid: tuple[int, ...], values: Sequence[Any], is_trial: bool
-    ) -> Compiled:
-        """What a trial writes is taken back, so it leaves memory as unwritten as it was."""
+    def compile(self, real: Any, grid: tuple[int, ...], values: Sequence[Any]) -> Compiled:
         threads = _SIMD_WIDTH * self._num_warps
         raw.check_grid(grid, (threads, 1, 1))
         code = self._function.fn.__code__
@@ -112,7 +109,7 @@ class Kernel:
             f"{code.co_filename}:{code.co_firstlineno}",
             self._module,
             grid,
-            self._parameters(real, values, is_trial),
+            self._parameters(real, values),
             self._with_markers,
             self._has_breakpoint,
             own_source=Source(f"{real.name}.metal", metal, real.name, threads),

@@ -2,7 +2,6 @@
 
 import ctypes
 import weakref
-from types import SimpleNamespace
 from typing import Any
 
 import numpy
@@ -12,35 +11,24 @@ from tiletest import _unwritten
 from tiletest._caller import caller
 from tiletest._library import Session
 
-_storages: dict[int, "_Storage"] = {}  # by the id of a buffer, which may take no attributes
-
-
-class _Storage:
-    """A tensor's buffer, with as much of torch's interface as marks need."""
-
-    device = SimpleNamespace(type="cpu")
-
-    def __init__(self, buffer: Any) -> None:
-        self._buffer = buffer
-
-    def data_ptr(self) -> int:
-        return int(self._buffer.ptr)
-
-    def nbytes(self) -> int:
-        return int(self._buffer.nbytes)
+# By tensor, since a buffer may take neither attributes nor weak references.
+_storages: weakref.WeakKeyDictionary[Any, _unwritten.HostStorage] = weakref.WeakKeyDictionary()
 
 
 def start(array: Any) -> None:
     if isinstance(array, Tensor) and array.numel:
-        key = id(array.buffer)
-        _storages[key] = _Storage(array.buffer)
-        _unwritten.start(_storages[key])
-        weakref.finalize(array, _storages.pop, key)
+        _storages[array] = _unwritten.HostStorage(array.buffer.ptr, array.buffer.nbytes)
+        _unwritten.start(_storages[array])
 
 
-def storage_of(array: Any) -> _Storage | None:
+def share(tensor: Any, part: Any) -> None:
+    if storage := _storages.get(tensor):
+        _storages[part] = storage
+
+
+def storage_of(array: Any) -> _unwritten.HostStorage | None:
     """None unless some of it is unwritten. If the host has written any, it is taken to have all."""
-    storage = _storages.get(id(array.buffer)) if isinstance(array, Tensor) else None
+    storage = _storages.get(array) if isinstance(array, Tensor) else None
     if not storage or not (marks := _unwritten.marks_of(storage)):
         return None
     data = numpy.asarray((ctypes.c_uint8 * marks.size).from_address(storage.data_ptr()))
@@ -63,4 +51,5 @@ def check_read(session: Session, tensor: Any) -> None:
     index = numpy.unravel_index(flags.argmin(), flags.shape)
     for blame in marks.blames(tensor.byte_offset + int(numpy.dot(index, steps))):
         marks.reported.add(caller())
-        _unwritten.report_read(session, "the host", int((flags == 0).sum()), blame)
+        hint = "; to read a part, slice first: `tensor[:n].numpy()`"
+        _unwritten.report_read(session, "the host", int((flags == 0).sum()), blame, hint)
