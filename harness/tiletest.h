@@ -177,6 +177,9 @@ size_t tiletest_launch_add_dataless_buffer(TiletestLaunch *launch, const char *n
 // them back. A run sets the marks of what it writes, and under --strict it is `uninitialised` to
 // use what has none. Under --addresses-only, 0 marks a byte of an integer whose value is not known.
 void tiletest_launch_set_written(TiletestLaunch *launch, size_t buffer, uint8_t *marks);
+// After that, says that the unwritten bytes hold `fill`. Where one no longer does, something that
+// knew nothing of the marks has written its eight bytes.
+void tiletest_launch_set_fill(TiletestLaunch *launch, size_t buffer, uint8_t fill);
 // Sets a parameter to a number's bits. Those above its width are ignored.
 void tiletest_launch_set_scalar(TiletestLaunch *launch, size_t parameter, uint64_t bits);
 // Names a parameter in a saved case. Otherwise it is named after its buffer, or the IR.
@@ -212,10 +215,12 @@ int tiletest_launch_only_reads(TiletestLaunch *launch, size_t buffer);
 // start from a copy of the inputs.
 TiletestReport *tiletest_launch_run(TiletestLaunch *launch, TiletestSession *session);
 // The same on the caller's thread alone, if it takes less than `seconds`. Otherwise, and for a
-// launch that is large, compared or saved, it returns 0 and leaves the buffers as they were. It
-// serves a caller that could not handle a signal until it returns.
-int tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double seconds,
-                        TiletestReport **report);
+// launch that is large, compared or saved, it leaves the buffers as they were. It serves a caller
+// that could not handle a signal until it returns. If it is `quiet`, the report is as under
+// --quiet, and none is made of a pass with no finding and no print.
+typedef enum { TILETEST_NOT_RUN = 0, TILETEST_REPORTED = 1, TILETEST_UNEVENTFUL = 2 } TiletestTry;
+TiletestTry tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double seconds,
+                                int quiet, TiletestReport **report);
 // Judges results that were computed elsewhere, such as on a GPU. The buffers hold the inputs, and
 // are left as they are. `results[i]` is laid out as buffer i, or is NULL to leave that one out.
 // They take the place of the session's back ends, --against and --with.

@@ -274,8 +274,17 @@ void tiletest_launch_move_buffer(TiletestLaunch *launch, size_t buffer, void *da
 }
 
 void tiletest_launch_set_written(TiletestLaunch *launch, size_t buffer, uint8_t *marks) {
-    if (is_sound(launch) && check_buffer(launch, buffer))
-        launch->written[buffer] = marks;
+    if (!is_sound(launch) || !check_buffer(launch, buffer))
+        return;
+    launch->written[buffer] = marks;
+    launch->launch.buffers[buffer].has_fill = false;
+}
+
+void tiletest_launch_set_fill(TiletestLaunch *launch, size_t buffer, uint8_t fill) {
+    if (!is_sound(launch) || !check_buffer(launch, buffer))
+        return;
+    launch->launch.buffers[buffer].has_fill = launch->written[buffer] != NULL;
+    launch->launch.buffers[buffer].fill = fill;
 }
 
 static bool find_address(TiletestLaunch *launch, size_t buffer, int64_t offset, uint64_t *address) {
@@ -543,8 +552,8 @@ static bool check_files(const TiletestLaunch *launch, const TtConfig *config, Tt
     return tt_files_check(&files, error);
 }
 
-static TiletestReport *run(TiletestLaunch *launch, const TtConfig *config, bool judging,
-                           const void *const *results, const void *const *references) {
+static const TtResult *result_of(TiletestLaunch *launch, const TtConfig *config, bool judging,
+                                 const void *const *results, const void *const *references) {
     TtLaunchTask task = {
         .config = config,
         .given_name = launch->given_name,
@@ -560,13 +569,18 @@ static TiletestReport *run(TiletestLaunch *launch, const TtConfig *config, bool 
     TtError error;
     bool needs_data = !config->options->addresses_only || config->options->compile_only || judging;
     if (!check_files(launch, config, &error) || !enter(launch, needs_data, &error))
-        return tt_report_new(tt_task_fail(&task, &error), &config->style);
+        return tt_task_fail(&task, &error);
     TtArena scratch = {0};
     task.given = judging ? relocate(launch, results, &scratch) : NULL;
     const TtResult *result = judging && !task.given ? tt_result_finish(NULL) : tt_task_run(&task);
     tt_arena_free(&scratch);
     tt_api_leave(launch);
-    return tt_report_new(result, &config->style);
+    return result;
+}
+
+static TiletestReport *run(TiletestLaunch *launch, const TtConfig *config, bool judging,
+                           const void *const *results, const void *const *references) {
+    return tt_report_new(result_of(launch, config, judging, results, references), &config->style);
 }
 
 TiletestReport *tiletest_launch_run(TiletestLaunch *launch, TiletestSession *session) {
@@ -596,8 +610,13 @@ static bool copy_marks(const TiletestLaunch *launch, TtArena *arena, uint8_t ***
     return ok;
 }
 
-int tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double seconds,
-                        TiletestReport **report) {
+static bool is_uneventful(const TtResult *result) {
+    return result->status == TILETEST_PASSED && !result->out_of_memory &&
+           result->finding_count == 0 && result->prints.length == 0;
+}
+
+TiletestTry tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double seconds,
+                                int quiet, TiletestReport **report) {
     TtConfig config = session->config;
     TtRunOptions *options = &config.judge.run;
     TtLaunch before = {0};
@@ -609,15 +628,19 @@ int tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double
         !copy_marks(launch, &scratch, &marks) ||
         !tt_launch_copy(&before, &launch->launch, &error)) {
         tt_arena_free(&scratch);
-        return 0;
+        return TILETEST_NOT_RUN;
     }
     if (options->timeout == 0 || options->timeout > seconds)
         options->timeout = seconds;
     options->threads = config.caller.threads = 1;
+    if (quiet)
+        config.style.detail = TT_SHOW_PROBLEMS;
     double start = tt_clock();
-    *report = run(launch, &config, false, NULL, NULL);
-    bool in_time = tt_clock() - start < seconds;
-    if (!in_time) {
+    const TtResult *result = result_of(launch, &config, false, NULL, NULL);
+    TiletestTry outcome = tt_clock() - start >= seconds    ? TILETEST_NOT_RUN
+                          : quiet && is_uneventful(result) ? TILETEST_UNEVENTFUL
+                                                           : TILETEST_REPORTED;
+    if (outcome == TILETEST_NOT_RUN) {
         for (size_t i = 0; i < before.buffer_count; i++) {
             const TtBuffer *old = &before.buffers[i];
             uint8_t *data = launch->launch.buffers[i].data;
@@ -626,12 +649,14 @@ int tiletest_launch_try(TiletestLaunch *launch, TiletestSession *session, double
             if (marks && marks[i])
                 memcpy(launch->written[i], marks[i], old->bytes);
         }
-        tiletest_report_free(*report);
-        *report = NULL;
     }
+    if (outcome == TILETEST_REPORTED)
+        *report = tt_report_new(result, &config.style);
+    else
+        tt_result_free(result);
     tt_launch_free_copy(&before);
     tt_arena_free(&scratch);
-    return in_time;
+    return outcome;
 }
 
 void tiletest_launch_set_source(TiletestLaunch *launch, const char *name, const char *text,

@@ -103,6 +103,21 @@ static TtLaneCause cause_at(const TtOp *op, const TtAllocation *allocation, uint
                          .describe = describe};
 }
 
+// Whoever lent the marks may have missed a write. One changed byte speaks for its word, since the
+// others may have been given the fill's own value.
+static bool has_lost_fill(const TtBlock *block, const TtAllocation *allocation, uint64_t place) {
+    enum { WORD = 8 };
+    const TtBuffer *buffer =
+        allocation->buffer >= 0 ? &block->run->launch->buffers[allocation->buffer] : NULL;
+    if (!buffer || !buffer->has_fill || !allocation->data)
+        return false;
+    size_t first = place / 2 / WORD * WORD;
+    for (size_t i = first; i < first + WORD && i < allocation->bytes; i++)
+        if (!allocation->marks[i] && allocation->data[i] != buffer->fill)
+            return true;
+    return false;
+}
+
 bool tt_poison_unwritten(TtBlock *block, const TtOp *op, const TtSlot *result,
                          const TtAllocation *allocation, uint64_t place, size_t lane,
                          size_t count) {
@@ -110,7 +125,7 @@ bool tt_poison_unwritten(TtBlock *block, const TtOp *op, const TtSlot *result,
     uint64_t length = tt_is_nibble(element) ? 1 : 2 * (uint64_t)tt_format(element)->bytes;
     TtPoison poison = 0; // neighbours share theirs, which keeps its spreading quick
     for (size_t i = 0; i < count; i++, place += length) {
-        if (tt_is_written(allocation, place, length)) {
+        if (tt_is_written(allocation, place, length) || has_lost_fill(block, allocation, place)) {
             poison = 0;
             continue;
         }
@@ -128,6 +143,8 @@ bool tt_poison_unwritten(TtBlock *block, const TtOp *op, const TtSlot *result,
 
 void tt_report_unwritten_update(TtBlock *block, const TtOp *op, const TtAllocation *allocation,
                                 uint64_t place, size_t lane) {
+    if (has_lost_fill(block, allocation, place))
+        return;
     TtFinding *finding = tt_finding_add(block, TT_FINDING_UNINITIALISED, op, NULL, 1);
     TtLaneCause cause = cause_at(op, allocation, place, lane);
     if (finding) {

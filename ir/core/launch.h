@@ -39,6 +39,10 @@ typedef struct {
     size_t bytes;
     uint32_t skew;      // its address modulo 256, for a buffer that is meant to be misaligned
     bool uninitialised; // holds a marker that the kernel should not read
+    // If it is lent with marks: what an unwritten byte holds, so that other values count as
+    // written.
+    bool has_fill;
+    uint8_t fill;
     // The byte offsets at which it holds addresses, for back ends that have to relocate them.
     const size_t *pointers;
     size_t pointer_count;

@@ -27,3 +27,18 @@ def test_findings_in_torch_programs(python, root):
     result = python(*words, "--noconftest", "-W", "error::RuntimeWarning", *programs, env=alone)
     assert " passed" in result.stdout
     assert "skipped" not in result.stdout
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="torch is not installed")
+def test_unwritten_memory_where_torch_says_that_it_has_a_gpu(python):
+    pytest.importorskip("cuda.tile")
+    main = """
+        import cutile_kernels as k, tiletest, torch
+
+        torch.cuda.is_available = lambda: True
+        tiletest.enable()
+        assert not torch.overrides._get_current_function_mode_stack()
+        tiletest.enable(strict=True)
+        tiletest.interpret(k.scale, (1,), (torch.empty(4), torch.ones(4), 1.0))
+    """
+    assert "uninitialised" in python("main.py", main=main, status=1).stderr

@@ -74,6 +74,13 @@ def test_tuning_on_dummies():
     assert len(search([4, 8], lambda size: (x, out, size, 24, True)).successes) == 2
 
 
+@pytest.mark.parametrize("sizes", [[4, 8], [8, 4]])
+def test_an_unwritten_input_that_only_one_candidate_reads(sizes):
+    inputs = {4: ones(24), 8: empty(24)}
+    with pytest.raises(tiletest.FindingError, match=r"(?s)uninitialised.*candidate 8"):
+        search(sizes, lambda size: (inputs[size], ones(25), size, 24, True))
+
+
 def test_a_candidate_that_adds_into_unwritten_memory():
     x, out = ones(24), empty(25)
     with pytest.raises(tiletest.FindingError, match=r"(?s)uninitialised.*candidate 4"):

@@ -269,3 +269,13 @@ def test_a_grid_with_no_block():
     triton_copy[(3 // 4,)](ones(3), out := empty(3), 3)
     with unwritten("grid of \\(0, 1, 1\\), wrote nothing to `out`"):
         out.sum()
+
+
+@both
+def test_a_small_unseen_write_to_a_large_tensor(language):
+    x = empty(1 << 20)
+    ctypes.memmove(x.data_ptr() + 64, (ctypes.c_float * 4)(1, 1, 1, 1), 16)
+    assert language.copy(x[16:], empty(4)).tolist() == [1] * 4
+    language.total(ones(4), x[16:])
+    with uninitialised():
+        language.copy(x[18:], empty(4))

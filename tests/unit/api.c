@@ -123,11 +123,17 @@ END_TEST
 START_TEST(undoes_a_try_that_takes_too_long) {
     TiletestLaunch *launch = scale(4, out);
     TiletestReport *report;
-    ck_assert(!tiletest_launch_try(launch, session, 1e-12, &report) && !report);
+    ck_assert(tiletest_launch_try(launch, session, 1e-12, 0, &report) == TILETEST_NOT_RUN &&
+              !report);
     ck_assert_mem_eq(out, (float[4]){0}, sizeof out);
-    ck_assert(tiletest_launch_try(launch, session, 1e3, &report));
-    expect(report, TILETEST_PASSED, "");
+    ck_assert(tiletest_launch_try(launch, session, 1e3, 1, &report) == TILETEST_UNEVENTFUL &&
+              !report);
     ck_assert_mem_eq(out, tripled, sizeof out);
+    ck_assert(tiletest_launch_try(launch, session, 1e3, 0, &report) == TILETEST_REPORTED);
+    expect(report, TILETEST_PASSED, "");
+    tiletest_launch_set_pointer(launch, 0, 0, sizeof *x);
+    ck_assert(tiletest_launch_try(launch, session, 1e3, 1, &report) == TILETEST_REPORTED);
+    expect(report, TILETEST_FAILED, "");
     tiletest_launch_free(launch);
 }
 END_TEST

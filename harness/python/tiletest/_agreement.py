@@ -7,6 +7,7 @@ serves as the reference for the other's. No tolerance is involved.
 import contextlib
 import ctypes
 import functools
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from tiletest._caller import caller
 from tiletest._frontend import Compiled
 from tiletest._launcher import Launcher
 from tiletest._library import Launch, LaunchSequence
-from tiletest._report import FAILED, PASSED, Divergence
+from tiletest._report import PASSED, Divergence
 
 _DOUBLE = 8
 _KEPT_OPTIONS = "allow-outside-tiles", "arch", "jobs", "max-memory", "timeout"
@@ -67,8 +68,8 @@ def _describe(first: _Run, run: _Run, divergence: Divergence) -> str:
 class Agreement:
     def __init__(self, launcher: Launcher) -> None:
         self._session = launcher.session
-        words = " ".join(launcher.words)
-        self._scratch = set(re.findall(r"--scratch[= ](\w+)", words))
+        words = " ".join([os.getenv("TILETEST_OPTIONS", ""), *launcher.words])
+        self._scratch = set(",".join(re.findall(r"--scratch[= ]([\w,]+)", words)).split(","))
         # The candidates' own launches have been checked and counted, and these need not be.
         kept = {name: self._session.option(name) for name in _KEPT_OPTIONS}
         kept_options = {name: value or True for name, value in kept.items() if value is not None}
@@ -87,7 +88,7 @@ class Agreement:
     def checking(self, config: str, compiled: Compiled) -> Iterator[None]:
         __tracebackhide__ = True
         if self._session.option("addresses-only") is not None:
-            self._cannot_compare(config, compiled, "--addresses-only computes no results")
+            self.decline(config, compiled, "--addresses-only computes no results")
             yield
             return
         run = _Run(config, compiled)
@@ -128,11 +129,11 @@ class Agreement:
         alike = {name for name, layout in run.layouts.items() if first.layouts.get(name) == layout}
         outputs = (first.changed | run.changed) & (alike - self._scratch)
         if not outputs and (first.changed | run.changed) - alike:
-            return self._cannot_compare(run.config, run.compiled, "their outputs differ in size")
+            return self.decline(run.config, run.compiled, "their outputs differ in size")
         if all(first.after[name] == run.after[name] for name in outputs):
             return None
         if not self._ideal:
-            return self._cannot_compare(run.config, run.compiled, "the first has no ideal run")
+            return self.decline(run.config, run.compiled, "the first has no ideal run")
         other_inputs = [n for n in sorted(alike - outputs) if first.before[n] != run.before[n]]
         own_inputs = {name: bytes(run.before[name]) for name in outputs}
         for name in outputs:  # each may have been given new memory
@@ -145,23 +146,23 @@ class Agreement:
         report = matcher.wait(lambda session: run.launch.match(session, references))
         if report.status == PASSED:
             return None
-        if report.status != FAILED or other_inputs:
+        if not report.divergences or other_inputs:
             reason = f"they get different `{other_inputs[0]}`" if other_inputs else report.text
-            return self._cannot_compare(run.config, run.compiled, reason.rstrip())
+            return self.decline(run.config, run.compiled, reason.rstrip())
         for name, data in own_inputs.items():  # in place of what that run has made of them
             run.before[name][:] = data
         file, line = caller()
         _findings.raise_finding(
             self._session,
             "candidates-differ",
-            "; ".join(_describe(first, run, each) for each in report.divergences) or report.text,
+            "; ".join(_describe(first, run, each) for each in report.divergences),
             kernel=run.compiled.name,
             file=file,
             line=line,
-            buffer=report.divergences[0].buffer if report.divergences else None,
+            buffer=report.divergences[0].buffer,
         )
 
     @staticmethod
-    def _cannot_compare(config: str, compiled: Compiled, reason: str) -> None:
+    def decline(config: str, compiled: Compiled, reason: str) -> None:
         message = f"tiletest cannot compare `{compiled.name}` with {config} to the first candidate"
         warnings.warn_explicit(f"{message}: {reason}", RuntimeWarning, *caller())

@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import sys
+import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -141,7 +142,7 @@ class Launcher:
     @property
     def capability(self) -> Capability:
         """That of the GPU which we pretend to be."""
-        return self.named_capability or capability_of(_DEFAULT_ARCH)
+        return self._settings.named_capability or capability_of(_DEFAULT_ARCH)
 
     @property
     def judges_real_launch(self) -> bool:
@@ -165,8 +166,11 @@ class Launcher:
         on_gpu = pointers and all(pointer.view.on_gpu for pointer in pointers)
         return compiled.real_launch if on_gpu and self.judges_real_launch else None
 
-    def execute(self, compiled: Compiled, references: References | None = None) -> Report:
-        """`references` gives the addresses of what the buffers should become, in f64."""
+    def execute(
+        self, compiled: Compiled, references: References | None = None, is_quiet: bool = False
+    ) -> Report:
+        """`references` gives the addresses of what the buffers should become, in f64. If it
+        `is_quiet`, nobody will read the report of a pass."""
         __tracebackhide__ = True
         settings, note = self._settings, ""
         pointers = pointers_in(compiled.parameters)
@@ -177,7 +181,7 @@ class Launcher:
         if references or is_watched or (compiled.real_launch and self._real_launch(compiled)):
             report, note = self._run_with_extras(compiled, references)
         else:
-            report = self._run_plainly(compiled, settings.session)
+            report = self._run_plainly(compiled, settings.session, is_quiet)
         if settings.shows_text:
             print(report.text, end="", file=sys.stderr)
         _page.note(report)
@@ -191,19 +195,21 @@ class Launcher:
             error = error.with_traceback(traceback)
         raise error
 
-    def _run_plainly(self, compiled: Compiled, session: Session) -> Report:
+    def _run_plainly(self, compiled: Compiled, session: Session, is_quiet: bool) -> Report:
         __tracebackhide__ = True
         repeat = Repeat(compiled)
         if kept := repeat.take():
             needs_loan = _unwritten.live or session.option("addresses-only") is not None
             loan = self._lend(kept.launch, repeat.places(kept)) if needs_loan else None
             is_brief = kept.seconds < _BRIEF_SECONDS
-            report = kept.launch.try_for(session, _TRIAL_SECONDS) if is_brief else None
+            is_quiet = is_quiet and not (loan and loan.is_of_any) and not _page.is_wanted()
+            start = time.perf_counter()
+            report = kept.launch.try_for(session, _TRIAL_SECONDS, is_quiet) if is_brief else None
             report = report or self.wait(kept.launch.run)
             _totals.keep(session)
             if loan:
                 loan.end(compiled, report)
-            kept.seconds = report.seconds
+            kept.seconds = report.seconds or time.perf_counter() - start
             repeat.give_back(kept)
         else:
             launch = _launch_of(compiled)
@@ -233,6 +239,8 @@ class Launcher:
         loan = None if on_gpu else self._lend(launch, binding.places())
         wanted, note = references(binding) if references else None, ""
         if self.capture:
+            if loan:
+                loan.verify()
             saved = list(zip(binding.lent, wanted or (), strict=False))
             command = _capture.save(Path(self.capture), self.session, launch, compiled, saved)
             note = f"\n  to replay: {command}"

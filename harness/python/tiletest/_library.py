@@ -57,6 +57,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
         *[c_void_p] * 2,
         c_int,
     ),
+    "launch_set_fill": (None, c_void_p, c_size_t, ctypes.c_uint8),
     "launch_only_reads": (c_int, c_void_p, c_size_t),
     "launch_move_buffer": (None, c_void_p, c_size_t, c_void_p),
     "launch_set_scalar": (None, c_void_p, c_size_t, c_uint64),
@@ -64,7 +65,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "launch_set_pointer": (None, c_void_p, c_size_t, c_size_t, c_int64),
     "launch_link": (None, c_void_p, c_size_t, c_size_t, c_size_t, c_int64),
     "launch_run": (c_void_p, c_void_p, c_void_p),
-    "launch_try": (c_int, c_void_p, c_void_p, ctypes.c_double, POINTER(c_void_p)),
+    "launch_try": (c_int, c_void_p, c_void_p, ctypes.c_double, c_int, POINTER(c_void_p)),
     "launch_set_candidate": (None, c_void_p, c_char_p, c_char_p),
     "launch_judge": (c_void_p, c_void_p, c_void_p, POINTER(c_void_p)),
     "launch_save": (c_void_p, c_void_p, c_void_p, c_char_p, c_char_p),
@@ -89,6 +90,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
 _OUTPUT, _ERROR, _PRINTS, _JSON, _HTML, _HTML_RESULTS = range(6)
 _LAUNCH, _FINDINGS, _VERDICTS, _DIVERGENCES, _EXPECTATIONS, _UNCHECKED = range(6)
 AT_BREAKPOINT, AT_STATEMENT, AT_FINDING, AT_WRITE = range(4)
+_UNEVENTFUL, _NOTHING_TO_SAY = 2, Report(PASSED, "", "", 0.0, (), (), ())
 NO_BUFFER = c_size_t(-1).value
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -380,8 +382,10 @@ class Launch(_Handle):
         add = _library().tiletest_launch_add_dataless_buffer
         return int(add(self, name.encode(), element.encode(), len(shape), sizes))
 
-    def set_written(self, buffer: int, marks: int | None) -> None:
+    def set_written(self, buffer: int, marks: int | None, fill: int | None = None) -> None:
         _library().tiletest_launch_set_written(self, buffer, marks)
+        if fill is not None:
+            _library().tiletest_launch_set_fill(self, buffer, fill)
 
     def set_array(
         self,
@@ -417,10 +421,12 @@ class Launch(_Handle):
     def run(self, session: Session) -> Report:
         return _take_report(_library().tiletest_launch_run(self, session))
 
-    def try_for(self, session: Session, seconds: float) -> Report | None:
+    def try_for(self, session: Session, seconds: float, is_quiet: bool) -> Report | None:
         report = c_void_p()
-        in_time = _library().tiletest_launch_try(self, session, seconds, report)
-        return _take_report(report.value) if in_time else None
+        outcome = _library().tiletest_launch_try(self, session, seconds, is_quiet, report)
+        if outcome == _UNEVENTFUL:
+            return _NOTHING_TO_SAY
+        return _take_report(report.value) if outcome else None
 
     def set_candidate(self, name: str, executor: str) -> None:
         _library().tiletest_launch_set_candidate(self, name.encode(), executor.encode())

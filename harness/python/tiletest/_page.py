@@ -19,6 +19,10 @@ def check(path: Path) -> None:
         raise InputError(f"--tiletest-html would overwrite {path}; it takes a file for the page")
 
 
+def is_wanted() -> bool:
+    return _parts is not None
+
+
 def note(report: Report) -> None:
     if _parts is not None and (
         report.status != PASSED or report.findings or len(_parts) < _MOST_PASSING

@@ -4,7 +4,7 @@ import contextlib
 import enum
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from tiletest._launcher import Launcher
@@ -32,6 +32,7 @@ class Scope:
 
 _scopes = [Scope(Level.PROCESS)]  # in the order in which they were opened
 _current = Launcher()
+on_change: list[Callable[[], None]] = []
 
 
 def current() -> Launcher:
@@ -50,6 +51,8 @@ def _settle() -> None:
                 breaks=whole.breaks + more.breaks,
             )
     _current = whole
+    for listener in on_change:
+        listener()
     if VARIABLE in os.environ:
         export()
 

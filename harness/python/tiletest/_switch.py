@@ -18,9 +18,9 @@ from tiletest._torch import graph
 current = _scopes.current
 
 
-def _execute(compiled: Compiled) -> Report:
+def _execute(compiled: Compiled) -> None:
     __tracebackhide__ = True
-    return current().execute(compiled)
+    current().execute(compiled, is_quiet=True)
 
 
 class _Runner:
@@ -32,7 +32,7 @@ class _Runner:
 
     def run(self, compile: Compile) -> Report:
         __tracebackhide__ = True
-        return _execute(compile())
+        return current().execute(compile())
 
     def submit(self, compile: Compile) -> None:
         __tracebackhide__ = True
@@ -67,8 +67,9 @@ def _adapt_torch() -> None:
         runtime.install(lambda: current().capability)
         device.install()
         compiler.install()
-    elif current().session.looks_for("uninitialised"):
-        unwritten.Following().__enter__()  # type: ignore[no-untyped-call, unused-ignore]
+    else:
+        _scopes.on_change.append(unwritten.follow_if_wanted)
+        unwritten.follow_if_wanted()
 
 
 @functools.cache

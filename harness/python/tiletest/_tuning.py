@@ -6,6 +6,7 @@ timed. Each finds memory as unwritten as the first did, or it could rely on anot
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 from tiletest import _unwritten
 from tiletest._agreement import Agreement
@@ -16,17 +17,21 @@ from tiletest._library import Launch
 from tiletest._report import Error, Report
 
 
-def _is_on_dummies(compiled: Compiled) -> bool:
-    """Programs tune on inputs fresh from `torch.empty`, and throw the results away. If such an
-    input is a mistake, the winner's launch shows it."""
+def _dummies(compiled: Compiled) -> set[str]:
+    """The inputs that are fresh from `torch.empty`."""
     launch = Launch(compiled.module, compiled.grid)
     binding = Binding(launch, compiled.parameters)
-    return any(
-        (marks := _unwritten.marks_of(place.pointer.view.storage))
+    return {
+        place.pointer.name
+        for place in binding.places()
+        if (marks := _unwritten.marks_of(place.pointer.view.storage))
         and marks.is_untouched()
         and launch.only_reads(place.buffer)
-        for place in binding.places()
-    )
+    }
+
+
+def _storages(compiled: Compiled) -> list[Any]:
+    return [pointer.view.storage for pointer in pointers_in(compiled.parameters)]
 
 
 class Search:
@@ -35,6 +40,8 @@ class Search:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._candidate = ""
+        # The first candidate, its launch if that was on dummies, and their names.
+        self._first: tuple[str, Compiled | None, set[str]] | None = None
         self.has_rewound = False  # some candidate's results have been taken back
         self._marks: list[_unwritten.Saved] = []
         self._agreement: Agreement | None = None
@@ -58,7 +65,7 @@ class Search:
         try:
             yield
         except Error as error:
-            error.args = (f"{error}\n  in the autotuner's candidate {config}",)
+            error.args = (f"{error}\n  in the autotuner's candidate {self._candidate}",)
             raise
 
     def rewind_marks(self) -> None:
@@ -68,19 +75,36 @@ class Search:
     def run(self, compile: Compile) -> Report:
         __tracebackhide__ = True
         compiled = compile()
-        storages = [pointer.view.storage for pointer in pointers_in(compiled.parameters)]
-        self._marks.append(_unwritten.Saved(storages))
-        if self._marks[-1] and _is_on_dummies(compiled):
-            for storage in filter(_unwritten.marks_of, storages):
-                _unwritten.forget(storage)
-            try:
-                return self._runner.run(lambda: compiled)
-            finally:
-                self.rewind_marks()
+        self._marks.append(_unwritten.Saved(_storages(compiled)))
+        dummies = _dummies(compiled) if self._marks[-1] else set()
+        self._first = self._first or (self._candidate, compiled if dummies else None, dummies)
+        config, first, firsts_dummies = self._first
+        if first and firsts_dummies - dummies:  # so those were no dummies, but a mistake
+            self._first, own = (config, None, set()), self._candidate
+            self._candidate = config
+            self._marks.append(_unwritten.Saved(_storages(first)))
+            self._runner.run(lambda: first)
+            self._marks.pop().restore()
+            self._candidate = own
+        elif dummies and dummies == firsts_dummies:
+            return self._run_dry(compiled)
         if self._agreement is None:
             return self._runner.run(lambda: compiled)
         with self._agreement.checking(self._candidate, compiled):
             return self._runner.run(lambda: compiled)
+
+    def _run_dry(self, compiled: Compiled) -> Report:
+        """Programs tune on inputs that hold nothing, and throw the results away. If every
+        candidate reads such an input by mistake, the winner's launch shows it."""
+        __tracebackhide__ = True
+        if self._agreement:
+            self._agreement.decline(self._candidate, compiled, "nothing has written its inputs")
+        for storage in filter(_unwritten.marks_of, _storages(compiled)):
+            _unwritten.forget(storage)
+        try:
+            return self._runner.run(lambda: compiled)
+        finally:
+            self.rewind_marks()
 
     def submit(self, compile: Compile) -> None:
         __tracebackhide__ = True

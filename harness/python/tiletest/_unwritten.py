@@ -30,7 +30,6 @@ _FILL = 0xEB  # as in a case file's `empty[...]`
 _MOST_FILLED = 1 << 28  # a larger storage is new pages of zeros, which cost nothing until touched
 _LEAST_MAPPED = 1 << 20
 _WORD = 8
-_SAMPLES = 1 << 12
 _CHUNK = 1 << 24
 
 live: "weakref.WeakSet[Marks]" = weakref.WeakSet()
@@ -271,21 +270,6 @@ def verify(storage: Any, marks: Marks) -> None:
                 part.view(torch.int64).masked_fill_(changed.view(torch.int64) != 0, -1)
 
 
-def _seems_changed(storage: Any, marks: Marks) -> bool:
-    """Looks at a sample of a large storage, which a launch may use very little of."""
-    if marks.fill is None or storage.device.type != "cpu":
-        return marks.fill is not None
-    step = marks.size // _SAMPLES | 1
-    data = memoryview((ctypes.c_char * marks.size).from_address(storage.data_ptr())).cast("B")
-    held, own = bytes(data[::step]), bytes(marks.bytes[: marks.size : step])
-    return bool(_other_than(marks.fill, held) & ~_other_than(0, own))
-
-
-def _other_than(value: int, data: bytes) -> int:
-    """A number with one bit for each byte that differs."""
-    return int.from_bytes(data.translate(b"\1" * value + b"\0" + b"\1" * (255 - value)), "little")
-
-
 class Loan:
     """The marks that one launch has borrowed."""
 
@@ -311,9 +295,15 @@ class Loan:
             self._lent.append((place, marks))
             if place.buffer not in self._buffers:
                 self._buffers.add(place.buffer)
-                if _seems_changed(storage, marks):
-                    verify(storage, marks)
-                launch.set_written(place.buffer, marks.address + first)
+                launch.set_written(place.buffer, marks.address + first, marks.fill)
+
+    @property
+    def is_of_any(self) -> bool:
+        return bool(self._lent)
+
+    def verify(self) -> None:
+        for place, marks in self._lent:
+            verify(place.pointer.view.storage, marks)
 
     def partly_written(self) -> list[str]:
         """The names of the arrays that lie in such buffers."""

@@ -394,3 +394,14 @@ class Following(TorchFunctionMode):
 def install(session: Callable[[], Session]) -> None:
     global _session
     _session = session
+
+
+@functools.cache
+def _start_following() -> None:
+    Following().__enter__()  # type: ignore[no-untyped-call, unused-ignore]
+
+
+def follow_if_wanted() -> None:
+    """On a machine with a GPU, torch is left alone until the options ask for this."""
+    if _session().looks_for("uninitialised"):
+        _start_following()

@@ -34,23 +34,30 @@ class _Tensor:
         self.array[...] = other
 
 
+_AS_THEY_ARE: set[type] = {int, float, bool, type(None)}  # and tensors, once one is met
+
+
 def as_tensors(value: Any) -> Any:
     """Wraps the arrays in a value that Triton would not know as arrays."""
     if isinstance(value, tuple):
-        items = [item if type(item) is int else as_tensors(item) for item in value]
+        if _AS_THEY_ARE.issuperset(map(type, value)):
+            return value
+        items = [item if type(item) in _AS_THEY_ARE else as_tensors(item) for item in value]
         same = all(map(operator.is_, items, value))
         return value if same else getattr(value, "_make", tuple)(items)
+    if hasattr(type(value), "data_ptr"):
+        _AS_THEY_ARE.add(type(value))
     view = None if hasattr(value, "data_ptr") else view_of(value)
     return _Tensor(value, view) if view else value
 
 
 def _pointer(name: str, position: int, value: Any) -> Pointer | Null:
-    if value is None or (isinstance(value, int) and value == 0):
-        return Null(name)
-    while type(value).__name__ == "TensorWrapper":  # from triton.reinterpret
-        value = value.base
-    view = value.view if isinstance(value, _Tensor) else view_of(value)
+    view = value.view if type(value) is _Tensor else view_of(value)
     if view is None:
+        if value is None or (isinstance(value, int) and value == 0):
+            return Null(name)
+        if type(value).__name__ == "TensorWrapper":  # from triton.reinterpret
+            return _pointer(name, position, value.base)
         raise InputError(f"tiletest cannot pass `{name}`: a {type(value).__name__} as a pointer")
     # A kernel gets an address and no shape, so all that lies in the allocation is in bounds.
     whole = allocation_of(view)
@@ -82,11 +89,13 @@ class Flattened:
         elif isinstance(kind, tuple):
             for index, item in enumerate(zip(kind, value, strict=True)):
                 self.add(f"{name}_{index}", position, *item)
-        elif kind.startswith("*"):
+        elif kind[0] == "*":
             self.parameters.append(_pointer(name, position, value))
+        elif kind == "constexpr":
+            pass
         elif kind.startswith("tensordesc"):
             self._add_descriptor(name, position, value)
-        elif kind != "constexpr":
+        else:
             self.parameters.append(Scalar(name, _bits(kind, value)))
 
     def _add_descriptor(self, name: str, position: int, descriptor: Any) -> None:

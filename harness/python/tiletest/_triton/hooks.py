@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import importlib
+import sys
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
@@ -135,6 +137,20 @@ def _hook_kernels() -> None:
 
 def _hook_arguments() -> None:
     """Before the autotuner and heuristics, which treat arrays as torch's."""
+    jit: Any = importlib.import_module("triton.runtime.jit")
+    make_binder = jit.create_function_from_signature
+
+    def make_quick_binder(*args: Any) -> Any:
+        """It asks tensors only for their types and addresses, which our torch modes leave alone."""
+        bind = make_binder(*args)
+
+        def bind_without_modes(*args: Any, **keywords: Any) -> Any:
+            with sys.modules["torch"]._C.DisableTorchFunction():
+                return bind(*args, **keywords)
+
+        return bind_without_modes if _routing.everywhere and "torch" in sys.modules else bind
+
+    jit.create_function_from_signature = make_quick_binder
     with_grid = triton.KernelInterface.__getitem__
 
     def subscript(kernel: Any, grid: Any) -> Any:
