@@ -51,8 +51,6 @@ static bool compile_translation(TtDeviceRun *run, const TtReadSource *read) {
                                   run->error))
         return false;
     tt_text_clear(log);
-    if (read->expansion.missing.length)
-        tt_error_hint(run->error, "the header %s was not found", read->expansion.missing.data);
     return false;
 }
 

@@ -128,10 +128,10 @@ static bool take_fields(SourceBinder *b, const TtCxxDeclaration *definition, int
                         size_t *alignment) {
     const TtCxxToken *items = b->tokens->items;
     size_t close = items[definition->body].partner;
-    for (size_t at = definition->first; at < close; at++)
-        if (tt_cxx_is(&items[at], ": ( union enum static using"))
-            return refuse(b, (TokenRange){definition->name, definition->name + 1},
-                          "a struct must have only plain fields");
+    if (tt_cxx_find(b->tokens, definition->first, close, ": ( union enum static using") ||
+        strstr(items->text, "pragma pack"))
+        return refuse(b, (TokenRange){definition->name, definition->name + 1},
+                      "a struct must have only plain fields, and no `#pragma pack`");
     for (size_t at = definition->body + 1; at < close;) {
         size_t end = at;
         while (end < close && !tt_cxx_is(&items[end], ";"))

@@ -32,6 +32,35 @@ static void write_line(const Expander *e, uint32_t line, const char *path) {
     tt_cxx_write_line(&e->out->own, line, path);
 }
 
+static bool starts_with_any(const TtCxxToken *name, const char *const *prefixes) {
+    while (*prefixes &&
+           !(name->length && strncmp(name->text + 1, *prefixes, strlen(*prefixes)) == 0))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+// NVRTC has none of the host's headers, and needs none of the runtime's.
+static bool device_has(const Expander *e, const TtCxxToken *name) {
+    static const char *const prefixes[] = {"cuda_fp",        "cuda_bf", "cuda_pipeline",
+                                           "cuda_awbarrier", "cuda/",   "mma.h",
+                                           "cooperative_",   "cub/",    NULL};
+    return e->dialect == TT_DIALECT_METAL || starts_with_any(name, prefixes);
+}
+
+// Any other that is missing might have defined a macro that changes the kernel.
+static bool is_system_header(const TtCxxToken *name) {
+    static const char *const in_quotes[] = {"cuda.h",   "cuda_runtime", "cuda_fp",  "cuda_bf",
+                                            "device_",  "vector_",      "metal_",   "math.h",
+                                            "float.h",  "limits.h",     "assert.h", "stdio.h",
+                                            "stdlib.h", "stdint.h",     NULL};
+    return tt_cxx_is(name, "<") ||
+           (name->kind == TT_CXX_QUOTED && starts_with_any(name, in_quotes));
+}
+
+static bool is_file(const TtText *path, struct stat *identity) {
+    return stat(tt_text_string(path), identity) == 0 && S_ISREG(identity->st_mode);
+}
+
 // A project's headers are often named from its root, so the folders above are tried too.
 static bool find_header(const OpenFile *from, const TtCxxToken *name, TtText *path,
                         struct stat *identity) {
@@ -43,10 +72,20 @@ static bool find_header(const OpenFile *from, const TtCxxToken *name, TtText *pa
                 tt_text_puts(path, "../");
         }
         tt_text_append(path, name->text + 1, name->length - 2);
-        if (stat(tt_text_string(path), identity) == 0 && S_ISREG(identity->st_mode))
+        if (is_file(path, identity))
             return true;
         if (!memchr(name->text, '/', name->length))
             break;
+    }
+    const char *folders = is_system_header(name) ? NULL : tt_setting("CPATH");
+    while (folders && *folders && name->length > 2) {
+        int length = (int)strcspn(folders, ":");
+        tt_text_clear(path);
+        tt_text_printf(path, "%.*s%s%.*s", length, folders, length ? "/" : "",
+                       (int)name->length - 2, name->text + 1);
+        if (is_file(path, identity))
+            return true;
+        folders += length + (folders[length] == ':');
     }
     return false;
 }
@@ -71,29 +110,21 @@ static bool expand_file(const Expander *e, const OpenFile *file) {
     return ok;
 }
 
-// NVRTC has none of the host's headers, and needs none of the runtime's.
-static bool device_has(const Expander *e, const TtCxxToken *name) {
-    static const char *const prefixes[] = {"cuda_fp", "cuda_bf", "cuda_pipeline", "cuda_awbarrier",
-                                           "cuda/",   "mma.h",   "cooperative_",  "cub/"};
-    for (size_t i = 0; i < TT_COUNT(prefixes); i++)
-        if (name->length && strncmp(name->text + 1, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return e->dialect == TT_DIALECT_METAL;
-}
-
 static bool include(const Expander *e, const OpenFile *from, const TtCxxToken *directive,
                     const TtCxxToken *name) {
     TtText path = {0};
     OpenFile header = {.includer = from, .depth = from->depth + 1};
-    bool ok = true, quoted = name->kind == TT_CXX_QUOTED;
-    if (quoted && find_header(from, name, &path, &header.identity)) {
+    bool ok = true;
+    if (name->kind == TT_CXX_QUOTED && find_header(from, name, &path, &header.identity)) {
         header.path = tt_text_string(&path);
         ok = expand_file(e, &header);
-    } else {
-        if (device_has(e, name))
-            tt_text_append(&e->out->whole, directive->text, directive->length);
-        if (quoted && !e->out->missing.length)
-            tt_text_append(&e->out->missing, name->text, name->length);
+    } else if (!is_system_header(name)) {
+        tt_text_printf(&e->out->own,
+                       "#error the header %.*s was not found; CPATH may name its folder",
+                       TT_CXX_TEXT(name));
+        e->out->has_macros = true;
+    } else if (device_has(e, name)) {
+        tt_text_append(&e->out->whole, directive->text, directive->length);
     }
     ok = ok && (!path.failed || tt_fail_memory(e->error));
     tt_text_free(&path);
@@ -152,9 +183,7 @@ bool tt_source_expand(const TtKernelSource *source, TtExpansion *expansion, TtEr
         file.identity = (struct stat){0};
     bool ok =
         source->text ? expand_text(&expander, &file, source->text) : expand_file(&expander, &file);
-    return ok &&
-           (!(expansion->whole.failed || expansion->own.failed || expansion->missing.failed) ||
-            tt_fail_memory(error));
+    return ok && (!(expansion->whole.failed || expansion->own.failed) || tt_fail_memory(error));
 }
 
 bool tt_source_preprocess(TtExpansion *expansion, TtDialect dialect, const char *compiler,
@@ -200,5 +229,4 @@ bool tt_source_preprocess(TtExpansion *expansion, TtDialect dialect, const char 
 void tt_expansion_free(TtExpansion *expansion) {
     tt_text_free(&expansion->whole);
     tt_text_free(&expansion->own);
-    tt_text_free(&expansion->missing);
 }

@@ -11,7 +11,6 @@ typedef struct {
     TtText whole;    // for the vendor's compiler
     TtText own;      // without the vendor's headers
     bool has_macros; // so `own` has yet to be preprocessed
-    TtText missing;  // the first header in quotes that was not found
 } TtExpansion;
 
 bool tt_source_expand(const TtKernelSource *source, TtExpansion *expansion, TtError *error);

@@ -51,12 +51,6 @@ static bool read_mark(Reading *r, const TtCxxToken *token, size_t at) {
     return tt_cxx_is(token, ";") || (tt_cxx_is(token, "{") && d->parameters);
 }
 
-static bool has_word(const TtCxxTokens *tokens, size_t first, size_t end, const char *word) {
-    while (first < end && !tt_cxx_is(&tokens->items[first], word))
-        first++;
-    return first < end;
-}
-
 TtCxxDeclaration tt_cxx_read_declaration(const TtCxxTokens *tokens, size_t at, size_t end) {
     Reading r = {.declaration.first = at};
     TtCxxDeclaration *d = &r.declaration;
@@ -64,7 +58,7 @@ TtCxxDeclaration tt_cxx_read_declaration(const TtCxxTokens *tokens, size_t at, s
         const TtCxxToken *token = &tokens->items[at];
         size_t next = tt_cxx_skip_attribute(tokens, at);
         if (next != at) {
-            d->is_kernel |= has_word(tokens, at, next, "kernel");
+            d->is_kernel |= tt_cxx_find(tokens, at, next, "kernel") != 0;
         } else if (tt_cxx_is(token, "template")) {
             d->is_instance = !tt_cxx_is(token + 1, "<");
             d->generic = d->is_instance ? 0 : at + 1;

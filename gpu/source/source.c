@@ -17,7 +17,6 @@ bool tt_source_instantiates(const TtKernelSource *source) {
 }
 
 bool tt_source_check(const TtKernelSource *source, TtError *error) {
-    enum { MOST_SHARED_BYTES = 227 << 10 }; // an H100's
     if (!ends_in(source->path, ".metal") && !ends_in(source->path, ".cu"))
         return tt_fail(error, TT_BAD_INPUT, "a source's name must end in .metal or .cu: %s",
                        source->path);
@@ -31,7 +30,7 @@ bool tt_source_check(const TtKernelSource *source, TtError *error) {
         return tt_fail(error, TT_BAD_INPUT,
                        "a block has from 1 to %d threads, not %" PRIu32 " x %" PRIu32 " x %" PRIu32,
                        TT_MAX_BLOCK_THREADS, threads[0], threads[1], threads[2]);
-    return source->shared_bytes <= MOST_SHARED_BYTES ||
+    return source->shared_bytes <= TT_MAX_SHARED_BYTES ||
            tt_fail(error, TT_BAD_INPUT, "no GPU gives a block more than %d bytes of shared memory",
-                   MOST_SHARED_BYTES);
+                   TT_MAX_SHARED_BYTES);
 }

@@ -12,7 +12,7 @@ typedef struct {
     uint64_t shared_bytes; // for shared memory that the launch sizes; 0 is all there is
 } TtKernelSource;
 
-enum { TT_MAX_BLOCK_THREADS = 1024 };
+enum { TT_MAX_BLOCK_THREADS = 1024, TT_MAX_SHARED_BYTES = 227 << 10 }; // an H100's
 
 // Refuses an unknown ending, and a block that no GPU has.
 bool tt_source_check(const TtKernelSource *source, TtError *error);

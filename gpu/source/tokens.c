@@ -37,6 +37,16 @@ static const char *skip_quoted(const char *at) {
     return at + (*at == quote);
 }
 
+// `R"word(...)word"`
+static const char *skip_raw(const char *at) {
+    const char *word = at + 2;
+    size_t length = strcspn(word, "( \n");
+    for (const char *end = word + length; (end = strchr(end, ')')); end++)
+        if (strncmp(end + 1, word, length) == 0 && end[1 + length] == '"')
+            return end + length + 2;
+    return skip_quoted(at + 1);
+}
+
 static const char *skip_directive(const char *at) {
     while (*at && *at != '\n')
         at = skip_comment(at) != at ? skip_comment(at)
@@ -82,6 +92,9 @@ TtCxxToken tt_cxx_next(TtCxxLexer *lexer) {
     } else if (*at == '"' || *at == '\'') {
         token.kind = TT_CXX_QUOTED;
         end = skip_quoted(at);
+    } else if (at[0] == 'R' && at[1] == '"') {
+        token.kind = TT_CXX_QUOTED;
+        end = skip_raw(at);
     } else if (is_digit(*at) || (*at == '.' && is_digit(at[1]))) {
         token.kind = TT_CXX_NUMBER;
         end = skip_number(at);
@@ -189,6 +202,12 @@ bool tt_cxx_is(const TtCxxToken *token, const char *words) {
 
 bool tt_cxx_same(const TtCxxToken *a, const TtCxxToken *b) {
     return a->length == b->length && memcmp(a->text, b->text, a->length) == 0;
+}
+
+size_t tt_cxx_find(const TtCxxTokens *tokens, size_t first, size_t end, const char *words) {
+    while (first < end && !tt_cxx_is(&tokens->items[first], words))
+        first++;
+    return first < end ? first : 0;
 }
 
 size_t tt_cxx_close_angle(const TtCxxTokens *tokens, size_t open) {

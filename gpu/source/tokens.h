@@ -48,6 +48,8 @@ void tt_cxx_free(TtCxxTokens *tokens);
 // Whether the token is one of the words, which are separated by spaces.
 bool tt_cxx_is(const TtCxxToken *token, const char *words);
 bool tt_cxx_same(const TtCxxToken *a, const TtCxxToken *b);
+// The first token from `first` that is one of the words and is before `end`, or 0.
+size_t tt_cxx_find(const TtCxxTokens *tokens, size_t first, size_t end, const char *words);
 // The `>` that closes a template's `<`, or `open` if there is none.
 size_t tt_cxx_close_angle(const TtCxxTokens *tokens, size_t open);
 // The end of a comma-separated item that starts at `first`, and is before `end`.

@@ -8,7 +8,7 @@ enum {
     // Each shared variable lies in a slot of its own, so that an index which strays names it.
     TT_EMU_SHARED_SLOTS = 160,
     TT_EMU_DYNAMIC_SLOTS = 32, // the first ones, which the launch sizes
-    TT_EMU_GLOBALS = 32,       // that are watched for races
+    TT_EMU_GLOBALS = 32,       // that are watched; their slots come last
     TT_EMU_SLOT_BYTES = 1 << 20,
     TT_EMU_SLOT_MARGIN = TT_EMU_SLOT_BYTES / 4,
 };

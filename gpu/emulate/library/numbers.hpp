@@ -86,12 +86,22 @@ template <class I> TT_RAW constexpr I to_integer(double x) {
 #endif
 }
 
+template <class T> struct Referent { typedef T Type; };
+template <class T> struct Referent<T &> { typedef T Type; };
+template <class T> using Bare = typename Referent<T>::Type;
+
 // The user's casts to T go through this, which leaves all but floats to integers alone.
-template <class T, class From> TT_RAW TT_INLINE constexpr auto operand_for(From x) {
+template <class T, class From, If<rank<From> != 0> = 0>
+TT_RAW TT_INLINE constexpr auto operand_for(From x) {
     if constexpr (rank<T> == INTEGER && rank<From> > INTEGER && !same<T, bool> && !__is_enum(T))
         return to_integer<T>(Either<rank<From> == DOUBLE, double, float>(x));
     else
         return x;
+}
+
+// What is no number is not copied.
+template <class T, class From, If<!rank<Bare<From>>> = 0> TT_RAW TT_INLINE constexpr From &&operand_for(From &&x) {
+    return static_cast<From &&>(x);
 }
 
 // The same for `(T)x`, where the end of x is not known.
@@ -100,6 +110,7 @@ template <class T> struct Converted {
     template <class From> TT_RAW TT_INLINE constexpr Converted(From x) : value((T)operand_for<T>(x)) {}
     TT_RAW TT_INLINE constexpr operator T() const { return value; }
 };
+template <class T> using Through = Either<rank<T> == INTEGER && !__is_enum(T), Converted<T>, T>;
 
 // ---- 16-bit floats ----
 

@@ -16,7 +16,7 @@ typedef short int16_t;
 typedef int int32_t;
 typedef long int64_t, ptrdiff_t, intptr_t;
 
-static char tt_shared_memory[TT_EMU_SHARED_SLOTS * TT_EMU_SLOT_BYTES] __attribute__((aligned(256)));
+static char tt_shared_memory[(TT_EMU_SHARED_SLOTS + TT_EMU_GLOBALS) * TT_EMU_SLOT_BYTES] __attribute__((aligned(256)));
 extern "C" {
 TT_EXPORT TtEmuHost tt_emulated = {tt_shared_memory, 0, ~0ul};
 }
@@ -126,11 +126,17 @@ TT_RAW inline char *share(const char *name, size_t bytes) {
     return tt_shared_memory + slot * TT_EMU_SLOT_BYTES + TT_EMU_SLOT_MARGIN;
 }
 
-// For a `__device__` variable, as the library is loaded.
-TT_RAW inline bool watch(const char *name, const volatile void *address, size_t bytes) {
-    if (tt_emulated.global_count < TT_EMU_GLOBALS)
-        tt_emulated.globals[tt_emulated.global_count++] = {name, address, bytes};
-    return true;
+// For a global variable, as the library is loaded. Returns where it is from then on.
+template <class T> TT_RAW T &watch(const char *name, T &variable, bool moves) {
+    uint index = tt_emulated.global_count;
+    if (index == TT_EMU_GLOBALS)
+        return variable;
+    void *address = (void *)&variable;
+    char *slot = tt_shared_memory + (TT_EMU_SHARED_SLOTS + index) * TT_EMU_SLOT_BYTES;
+    if (moves && sizeof variable <= TT_EMU_SLOT_MARGIN)
+        address = __builtin_memmove(slot + TT_EMU_SLOT_MARGIN, address, sizeof variable);
+    tt_emulated.globals[tt_emulated.global_count++] = {name, address, sizeof variable};
+    return *(T *)address;
 }
 
 // ---- Threads together ----

@@ -38,6 +38,7 @@ typedef struct {
         const void *address;
         uint32_t value, repeats;
     } polled;
+    uint64_t acquired; // atomics or a flag may have ordered any earlier write before it
     const void *raced; // the address of its latest read that raced with a write
 } TtEmulatedThread;
 
@@ -61,6 +62,7 @@ typedef enum {
     TT_CLUE_WRITE_RACE,
     TT_CLUE_UNWRITTEN,
     TT_CLUE_ABSENT_LANE,
+    TT_CLUE_DIVISION,
     TT_CLUE_COUNT
 } TtClueKind;
 
@@ -79,6 +81,7 @@ typedef struct {
 
 enum {
     TT_STACK_BYTES = 1 << 20, // of address space; only what a thread touches is backed
+    TT_STAMP_BYTES = 4,
     TT_BUFFER_WINDOW_BITS = 36,
     TT_SIGNAL_STACK_BYTES = 1 << 18,
 };
@@ -115,7 +118,9 @@ struct TtMachine {
     TtWriteStamp *shared_stamps;
     unsigned shared_count;
     size_t shared_bytes; // of the variables that the kernel sizes
-    uint64_t time, block_time, barrier_time, atomic_time;
+    uint64_t time, run_time, block_time, barrier_time;
+    uint64_t release_time;            // of the latest atomic or fence
+    const TtEmulatedThread *releaser; // who made that, or NULL if it was in another block
     uint64_t warp_times[TT_MAX_BLOCK_THREADS / TT_EMU_LANES];
     struct {
         const void *address; // or NULL
@@ -145,6 +150,12 @@ void tt_machine_yield(TtMachine *machine);
 // From a thread: never returns. The text follows the thread's name.
 void tt_machine_fault(TtMachine *machine, TtCallSite site, const char *format, ...) TT_PRINTF(3, 4);
 
+// ---- lanes.c ----
+
+// A TtEmuHost's `shuffle` and `multiply`.
+void tt_machine_shuffle(TtEmuHost *host, TtEmuLane **lanes, unsigned active);
+void tt_machine_multiply(TtEmuHost *host, TtEmuLane **lanes, unsigned active);
+
 // ---- memory.c ----
 
 bool tt_machine_map(TtMachine *machine);
@@ -152,10 +163,25 @@ void tt_machine_unmap(TtMachine *machine);
 // Before each run, and before each block.
 bool tt_machine_reset_memory(TtMachine *machine);
 void tt_machine_reset_shared(TtMachine *machine);
+void tt_machine_open_new_slots(TtMachine *m);
+
+// ---- access.c ----
+
 void tt_machine_access(TtEmuHost *host, const void *at, unsigned long bytes, unsigned how,
                        void *frame);
-// Once the thread's latest write has happened.
+
+// ---- races.c ----
+
+void tt_machine_track(TtMachine *m, TtWatchedRegion *region, const void *at, size_t bytes,
+                      unsigned how, void *frame);
+// While there is an `update`: once that write has happened, and before another access.
 void tt_machine_settle(TtMachine *machine);
+void tt_machine_settle_before(TtMachine *machine, unsigned how);
+// For the current thread's atomics, fences and volatile reads.
+void tt_machine_acquire(TtMachine *machine);
+void tt_machine_release(TtMachine *machine);
+void tt_machine_name_region(const TtMachine *m, const TtWatchedRegion *region,
+                            char name[static 64]);
 void tt_machine_note(TtMachine *machine, TtClueKind kind, const TtClue *clue);
 
 // ---- sites.c ----

@@ -9,10 +9,12 @@
 #define PC(context) (context)->uc_mcontext->__ss.__rip
 #define FP(context) (context)->uc_mcontext->__ss.__rbp
 #define REMAINDER(context) (context)->uc_mcontext->__ss.__rdx
+#define QUOTIENT(context) (context)->uc_mcontext->__ss.__rax
 #elif defined(__x86_64__)
 #define PC(context) (context)->uc_mcontext.gregs[REG_RIP]
 #define FP(context) (context)->uc_mcontext.gregs[REG_RBP]
 #define REMAINDER(context) (context)->uc_mcontext.gregs[REG_RDX]
+#define QUOTIENT(context) (context)->uc_mcontext.gregs[REG_RAX]
 #elif defined(__APPLE__)
 #define PC(context) (context)->uc_mcontext->__ss.__pc
 #define FP(context) (context)->uc_mcontext->__ss.__fp
@@ -33,8 +35,9 @@ static void set_float_mode(uint64_t mode) {
 }
 
 // A GPU gives some value for a division by zero, or for one that overflows, and kernels do both in
-// lanes whose results they then drop. So step over the `div`, which leaves the dividend.
-static bool skip_division(ucontext_t *context) {
+// lanes whose results they then drop. So step over the `div`. The least integer stays, as it
+// does when it wraps, and otherwise the results are garbage.
+static bool skip_division(ucontext_t *context, uint32_t garbage) {
     const uint8_t *start = (const uint8_t *)PC(context); // NOLINT(performance-no-int-to-ptr)
     const uint8_t *at = start + (*start == 0x66);
     at += (*at & 0xF0) == 0x40;
@@ -47,8 +50,12 @@ static bool skip_division(ucontext_t *context) {
         base = *at++ & 7;
     at += mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0;
     PC(context) += at - start;
+    uint64_t dividend = (uint64_t)QUOTIENT(context);
+    bool wraps = dividend == UINT32_C(1) << 31 || dividend == UINT64_C(1) << 63;
+    if (!wraps)
+        QUOTIENT(context) = garbage;
     if (has_remainder_register)
-        REMAINDER(context) = 0;
+        REMAINDER(context) = wraps ? 0 : garbage;
     return true;
 }
 #else
@@ -64,8 +71,8 @@ static void set_float_mode(uint64_t mode) {
     __asm__ volatile("msr fpcr, %0" : : "r"(mode));
 }
 
-static bool skip_division(ucontext_t *context) {
-    (void)context;
+static bool skip_division(ucontext_t *context, uint32_t garbage) {
+    (void)context, (void)garbage;
     return false;
 }
 #endif
@@ -73,14 +80,16 @@ static bool skip_division(ucontext_t *context) {
 // It leaves by switching to the scheduler, since the thread is not to go on.
 static void on_signal(int number, siginfo_t *info, void *untyped) {
     ucontext_t *context = untyped;
-    if (number == SIGFPE && skip_division(context))
-        return;
     stack_t stack;
     sigaltstack(NULL, &stack);
     TtMachine *m = stack.ss_sp;
     bool overflowed = (uintptr_t)info->si_addr - (uintptr_t)m->private_memory < m->private_bytes;
     const void *frame = (const void *)FP(context); // NOLINT(performance-no-int-to-ptr)
     uintptr_t place = (uintptr_t)PC(context);
+    if (number == SIGFPE && skip_division(context, m->host->unwritten * 0x01010101U)) {
+        tt_machine_note(m, TT_CLUE_DIVISION, &(TtClue){.site = tt_machine_site(m, place, frame)});
+        return;
+    }
     // A worker's time runs out by an alarm. The machine's own code cannot be left half way.
     if (number == SIGALRM && !tt_machine_has_code(m, place)) {
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1000}, NULL);

@@ -118,7 +118,9 @@ static bool is_cast_operand(const TtTranslator *t, size_t open) {
     const TtCxxToken *token = &t->items[open];
     size_t close = token->partner;
     return tt_cxx_is(token, "(") && close > open + 1 &&
-           !(close == open + 2 && token[1].kind == TT_CXX_NUMBER) &&
+           !(close == open + 2 && (token[1].kind == TT_CXX_NUMBER ||
+                                   tt_cxx_is(token + 1, "float half " TT_INTEGER_WORDS))) &&
+           !tt_cxx_is(token + 1, "{") && !tt_cxx_is(&t->items[close - 1], ".") &&
            tt_cxx_item_end(t->tokens, open + 1, close) == close;
 }
 
@@ -127,6 +129,11 @@ void tt_rewrite_cast(TtTranslator *t, size_t at) {
     size_t end = at;
     while (tt_cxx_is(&t->items[end], TT_INTEGER_WORDS))
         end++;
+    // Such a name may be a variable's elsewhere, as in `(T) * x`.
+    bool is_named = end == at && tt_map_get(&t->types, token->text, token->length) &&
+                    !tt_cxx_is(before, ". -> ::") &&
+                    !(tt_cxx_is(token + 1, ")") && tt_cxx_is(token + 2, "- *"));
+    end += is_named;
     const TtCxxToken *after = &t->items[end];
     if (tt_cxx_is(token, "static_cast") && tt_cxx_is(token + 1, "<")) {
         size_t close = tt_cxx_close_angle(t->tokens, at + 1);
@@ -143,7 +150,7 @@ void tt_rewrite_cast(TtTranslator *t, size_t at) {
     } else if (end > at && tt_cxx_is(before, "(") && tt_cxx_is(after, ")") &&
                (before[-1].kind != TT_CXX_WORD || tt_cxx_is(before - 1, "return")) &&
                starts_operand(after + 1)) {
-        tt_rewrite_after(t, end, "(tt_emu::Converted<");
+        tt_rewrite_after(t, end, "(tt_emu::Through<");
         for (size_t i = at; i < end; i++)
             tt_rewrite_after(t, end, tt_rewrite_format(t, " %.*s", TT_CXX_TEXT(&t->items[i])));
         tt_rewrite_after(t, end, ">)");

@@ -21,6 +21,7 @@ typedef struct {
     bool is_metal;
     TtTokenEdit *edits;
     TtMap words, members; // that the kernel uses, and that its structs declare
+    TtMap types;          // the names that may stand for an integer type
     TtMap collectives;    // the functions in which a SIMD group's lanes may meet
     TtArena arena;
     bool out_of_memory;
@@ -40,6 +41,6 @@ void tt_rewrite_metal(TtTranslator *t, size_t at);
 
 // For Metal: before a declaration's tokens are rewritten, and after.
 void tt_note_collectives(TtTranslator *t, const TtCxxDeclaration *d);
-void tt_merge_twins(TtTranslator *t, const TtCxxDeclaration *d);
+void tt_merge_overloads(TtTranslator *t, const TtCxxDeclaration *d);
 
 #endif

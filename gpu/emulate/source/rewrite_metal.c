@@ -184,7 +184,7 @@ static TtCxxToken next_written(const TtTranslator *t, size_t *at, size_t end) {
     return (TtCxxToken){.text = ""};
 }
 
-static bool are_twins(const TtTranslator *t, const TtCxxDeclaration *a, const TtCxxDeclaration *b) {
+static bool are_same(const TtTranslator *t, const TtCxxDeclaration *a, const TtCxxDeclaration *b) {
     for (size_t i = a->first, j = b->first;;) {
         TtCxxToken first = next_written(t, &i, a->end), second = next_written(t, &j, b->end);
         if (!tt_cxx_same(&first, &second) || first.kind == TT_CXX_END)
@@ -204,16 +204,16 @@ static void merge_members(TtTranslator *t, const TtCxxDeclaration *owner) {
         for (TtCxxDeclaration earlier = member_at(t, first, end);
              is_whole_function(t, &d) && earlier.first < d.first;
              earlier = member_at(t, earlier.end, end))
-            if (are_twins(t, &earlier, &d))
+            if (are_same(t, &earlier, &d))
                 tt_rewrite_drop(t, d.first, d.end);
     }
 }
 
-void tt_merge_twins(TtTranslator *t, const TtCxxDeclaration *d) {
+void tt_merge_overloads(TtTranslator *t, const TtCxxDeclaration *d) {
     if (d->is_class && d->body)
         merge_members(t, d);
     for (const TtCxxDeclaration *earlier = t->outline->declarations;
          is_whole_function(t, d) && earlier < d; earlier++)
-        if (earlier->is_used && strcmp(earlier->scope, d->scope) == 0 && are_twins(t, earlier, d))
+        if (earlier->is_used && strcmp(earlier->scope, d->scope) == 0 && are_same(t, earlier, d))
             tt_rewrite_drop(t, d->first, d->end);
 }

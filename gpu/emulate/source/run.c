@@ -152,6 +152,10 @@ static void write_ordering(TtText *out, const TtMachine *m) {
         tt_text_putc(out, '\n');
         tt_machine_write_site(out, m, clues[TT_CLUE_ABSENT_LANE].site);
         tt_text_puts(out, ": a shuffle reads a lane that takes no part in it");
+    } else if (clues[TT_CLUE_DIVISION].runs && !races) {
+        tt_text_putc(out, '\n');
+        tt_machine_write_site(out, m, clues[TT_CLUE_DIVISION].site);
+        tt_text_puts(out, ": an integer is divided by zero");
     }
 }
 

@@ -73,44 +73,12 @@ static unsigned meet(TtEmuHost *host, TtEmuLane *lane, void *frame) {
 }
 
 static void fence(TtEmuHost *host) {
-    TtMachine *m = host->machine;
-    m->atomic_time = ++m->time;
+    tt_machine_acquire(host->machine);
+    tt_machine_release(host->machine);
 }
 
 static void reach_end(TtEmuHost *host) {
     ((TtMachine *)host->machine)->current->reached_end = true;
-}
-
-static void shuffle(TtEmuHost *host, TtEmuLane **lanes, unsigned active) {
-    TtMachine *m = host->machine;
-    for (unsigned rest = active; rest; rest &= rest - 1) {
-        const TtEmuLane *lane = lanes[__builtin_ctz(rest)];
-        if (lane->detail < TT_EMU_LANES && active >> lane->detail & 1) {
-            memcpy(lane->out, lanes[lane->detail]->in, lane->bytes);
-        } else {
-            memset(lane->out, host->unwritten, lane->bytes);
-            tt_machine_note(m, TT_CLUE_ABSENT_LANE, &(TtClue){.site = m->current->site});
-        }
-    }
-}
-
-static void multiply(TtEmuHost *host, TtEmuLane **lanes, unsigned active) {
-    (void)host;
-    if (active != ~0U)
-        return;
-    float a[8][8], b[8][8];
-    for (unsigned i = 0; i < TT_EMU_LANES; i++) {
-        const float *in = lanes[i]->in;
-        memcpy(&a[TT_EMU_MATRIX_ROW(i)][TT_EMU_MATRIX_COLUMN(i)], in, 2 * sizeof *in);
-        memcpy(&b[TT_EMU_MATRIX_ROW(i)][TT_EMU_MATRIX_COLUMN(i)], in + 2, 2 * sizeof *in);
-    }
-    for (unsigned i = 0; i < 2 * TT_EMU_LANES; i++) {
-        unsigned lane = i / 2, row = TT_EMU_MATRIX_ROW(lane);
-        float sum = ((const float *)lanes[lane]->in)[4 + i % 2];
-        for (unsigned k = 0; k < 8; k++)
-            sum += a[row][k] * b[k][TT_EMU_MATRIX_COLUMN(lane) + i % 2];
-        ((float *)lanes[lane]->out)[i % 2] = sum;
-    }
 }
 
 static void set_inputs(const TtMachine *m) {
@@ -180,6 +148,15 @@ static unsigned companions(const TtMachine *m, const TtEmulatedThread *thread) {
     return group;
 }
 
+// What one of them has acquired, all have once they have waited for each other.
+static void share_acquired(TtEmulatedThread *threads, unsigned count) {
+    uint64_t latest = 0;
+    for (unsigned i = 0; i < count; i++)
+        latest = threads[i].acquired > latest ? threads[i].acquired : latest;
+    for (unsigned i = 0; i < count; i++)
+        threads[i].acquired = latest;
+}
+
 // Lanes that have parted ways go on from the earliest place, so that they come together again.
 static bool release_lanes(TtMachine *m, unsigned warp) {
     TtEmulatedThread *lanes = &m->threads[(size_t)warp * TT_EMU_LANES], *first = NULL;
@@ -198,8 +175,10 @@ static bool release_lanes(TtMachine *m, unsigned warp) {
         lanes[__builtin_ctz(rest)].state = TT_THREAD_READY;
         lanes[__builtin_ctz(rest)].active = group;
     }
-    if (group)
+    if (group) {
         m->warp_times[warp] = ++m->time;
+        share_acquired(lanes, lanes_of(m, warp));
+    }
     return m->must_combine = group != 0;
 }
 
@@ -246,6 +225,7 @@ static void release_barrier(TtMachine *m, TtEmulatedThread *first) {
         }
     }
     m->barrier_time = ++m->time;
+    share_acquired(m->threads, m->thread_count);
 }
 
 static void arrange(const TtMachine *m, int direction, uint8_t *items, unsigned count) {
@@ -262,10 +242,12 @@ static void run_block(TtMachine *m, int direction) {
     unsigned warp_count = (m->thread_count + TT_EMU_LANES - 1) / TT_EMU_LANES;
     uint8_t warps[WARPS] = {0}, lanes[TT_EMU_LANES] = {0};
     m->block_time = m->barrier_time = ++m->time;
+    m->releaser = NULL;
     tt_machine_reset_shared(m);
     for (TtEmulatedThread *thread = m->threads; thread < m->threads + m->thread_count; thread++) {
         thread->state = TT_THREAD_READY;
         thread->reached_end = false;
+        thread->acquired = m->run_time;
         thread->raced = thread->polled.address = NULL;
     }
     while (!m->stopped) {
@@ -312,8 +294,8 @@ void tt_machine_run_grid(TtMachine *machine) {
     host->meet = meet;
     host->reach_end = reach_end;
     host->stop = stop;
-    host->shuffle = shuffle;
-    host->multiply = multiply;
+    host->shuffle = tt_machine_shuffle;
+    host->multiply = tt_machine_multiply;
     create_threads(machine);
     uint64_t count = (uint64_t)grid[0] * grid[1] * grid[2];
     for (uint64_t i = 0; i < count && !machine->stopped; i++) {

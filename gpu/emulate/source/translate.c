@@ -24,6 +24,18 @@ static void note_members(TtTranslator *t, size_t keyword) {
             tt_rewrite_note(t, &t->members, &t->items[at]);
 }
 
+// A template's parameter or an alias, either of which may be an integer type.
+static bool names_type(const TtCxxToken *token) {
+    if (token->kind != TT_CXX_WORD)
+        return false;
+    if (tt_cxx_is(token - 1, "typename class using"))
+        return tt_cxx_is(token + 1, ", > =");
+    const TtCxxToken *first = token;
+    while (first[-1].kind == TT_CXX_WORD)
+        first--;
+    return tt_cxx_is(token + 1, ";") && tt_cxx_is(first, "typedef");
+}
+
 // The host would take some of these for its own, so they cannot be left to its compiler.
 static bool survey(TtTranslator *t, const TtCxxDeclaration *d) {
     for (size_t at = d->first; at < d->end; at++) {
@@ -35,21 +47,17 @@ static bool survey(TtTranslator *t, const TtCxxDeclaration *d) {
         }
         if (token->kind == TT_CXX_WORD)
             tt_rewrite_note(t, &t->words, token);
+        if (names_type(token))
+            tt_rewrite_note(t, &t->types, token);
         if (tt_cxx_is(token, "struct class union"))
             note_members(t, at);
     }
     return true;
 }
 
-static size_t find_word(const TtTranslator *t, size_t first, size_t end, const char *words) {
-    while (first < end && !tt_cxx_is(&t->items[first], words))
-        first++;
-    return first < end ? first : 0;
-}
-
 static void rewrite_kernel(TtTranslator *t, const TtCxxDeclaration *d) {
-    size_t limit =
-        find_word(t, d->first, d->body, "__launch_bounds__ max_total_threads_per_threadgroup");
+    size_t limit = tt_cxx_find(t->tokens, d->first, d->body,
+                               "__launch_bounds__ max_total_threads_per_threadgroup");
     if (limit && tt_cxx_is(&t->items[limit + 1], "(")) {
         TtText call = {0};
         tt_cxx_write(&call, t->tokens, limit + 1, t->items[limit + 1].partner + 1);
@@ -58,19 +66,31 @@ static void rewrite_kernel(TtTranslator *t, const TtCxxDeclaration *d) {
         t->out_of_memory |= call.failed;
         tt_text_free(&call);
     }
-    t->edits[t->items[d->body].partner].instead = "tt_emu::reach_end(); }";
+    size_t close = t->items[d->body].partner;
+    for (size_t at = d->body + 1; at < close; at = t->items[at].partner + 1)
+        if (tt_cxx_is(&t->items[at], "return") && tt_cxx_is(&t->items[at - 1], "; { }"))
+            tt_rewrite_after(t, at - 1, " tt_emu::reach_end();");
+    t->edits[close].instead = "tt_emu::reach_end(); }";
 }
 
+// An array moves to where its bounds can be checked. Anything else may be needed as a constant.
 static void watch_global(TtTranslator *t, const TtCxxDeclaration *d) {
     const TtCxxToken *name = &t->items[d->name];
-    if (!d->parameters && !d->is_class && !d->generic &&
-        find_word(t, d->first, d->name, "__device__ __managed__") &&
-        !find_word(t, d->first, d->name, "extern __shared__"))
-        tt_rewrite_after(
-            t, d->end - 1,
-            tt_rewrite_format(
-                t, " static bool tt_watched_%zu = tt_emu::watch(\"%.*s\", &%.*s, sizeof %.*s);",
-                d->name, TT_CXX_TEXT(name), TT_CXX_TEXT(name), TT_CXX_TEXT(name)));
+    bool is_array = tt_cxx_is(name + 1, "[") && !tt_cxx_is(name + 2, "[");
+    const char *spaces =
+        is_array ? "__device__ __managed__ __constant__ constant" : "__device__ __managed__";
+    if (d->parameters || d->is_class || d->is_alias || d->generic ||
+        !tt_cxx_find(t->tokens, d->first, d->name, spaces) ||
+        tt_cxx_find(t->tokens, d->first, d->name, "extern constexpr __shared__"))
+        return;
+    const char *own = tt_rewrite_format(t, "%.*s", TT_CXX_TEXT(name));
+    const char *other = tt_rewrite_format(t, "tt_global_%zu", d->name);
+    if (is_array)
+        t->edits[d->name].instead = other;
+    tt_rewrite_after(t, d->end - 1,
+                     tt_rewrite_format(t, " static auto &%s = tt_emu::watch(\"%s\", %s, %d);",
+                                       is_array ? own : other, own, is_array ? other : own,
+                                       is_array));
 }
 
 static void rewrite(TtTranslator *t, const TtCxxDeclaration *d) {
@@ -90,10 +110,9 @@ static void rewrite(TtTranslator *t, const TtCxxDeclaration *d) {
     }
     if (d == t->outline->kernel)
         rewrite_kernel(t, d);
+    watch_global(t, d);
     if (t->is_metal)
-        tt_merge_twins(t, d);
-    else
-        watch_global(t, d);
+        tt_merge_overloads(t, d);
 }
 
 // ---- Writing ----
@@ -142,11 +161,28 @@ static void write_library(const TtTranslator *t, TtText *out) {
     }
 }
 
+// Of the directives between two tokens, only this one changes what the kernel computes.
+static bool write_packing(const TtCxxToken *token, TtText *out) {
+    TtCxxLexer lexer = {token[-1].text + token[-1].length, 0};
+    bool wrote = false;
+    for (TtCxxToken found; (found = tt_cxx_next(&lexer)).kind == TT_CXX_DIRECTIVE;) {
+        TtCxxLexer inside = {found.text + 1, 0};
+        TtCxxToken verb = tt_cxx_next(&inside), object = tt_cxx_next(&inside);
+        if (tt_cxx_is(&verb, "pragma") && tt_cxx_is(&object, "pack")) {
+            tt_text_printf(out, "\n%.*s\n", TT_CXX_TEXT(&found));
+            wrote = true;
+        }
+    }
+    return wrote;
+}
+
 static void write_tokens(const TtTranslator *t, TtText *out) {
     const TtCxxToken *last = NULL;
     for (size_t at = 1; at + 1 < t->tokens->count; at++) {
         const TtCxxToken *token = &t->items[at];
         const TtTokenEdit *edit = &t->edits[at];
+        if (write_packing(token, out))
+            last = NULL;
         if (edit->instead && !*edit->instead && !edit->after)
             continue;
         if (!last || last->file != token->file || token->line - last->line > 1)
@@ -203,6 +239,7 @@ bool tt_translate_source(const TtSourceOutline *outline, TtDialect dialect, TtTe
     free(t.edits);
     tt_map_free(&t.words);
     tt_map_free(&t.members);
+    tt_map_free(&t.types);
     tt_map_free(&t.collectives);
     tt_arena_free(&t.arena);
     return ok;

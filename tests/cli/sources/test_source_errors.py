@@ -130,7 +130,14 @@ def test_lines_are_counted_in_and_after_headers(emulate, edited):
     header.write_text("#define ZERO 0\n")
     assert "consistent" in emulate(source)
     header.unlink()
-    assert 'the header "own.h" was not found' in emulate(source, status=1)
+    assert re.search(f'{source}:4:.* the header "own.h" was not found', emulate(source, status=1))
+    (source.parent / "far").mkdir()
+    (source.parent / "far/own.h").write_text("#define ZERO 0\n")
+    emulate(source, env={"CPATH": f"/nowhere:{source.parent}/far"})
+
+
+def test_host_code_may_have_a_raw_string(probe):
+    probe(".cu", "", before='const char *help() { return R"x(a " ( )")x"; }', status=0)
 
 
 def test_a_path_stays_text(emulate, edited):

@@ -1,5 +1,6 @@
 """What the emulations find wrong with a running kernel, and what they must let pass."""
 
+import platform
 import re
 
 import pytest
@@ -48,6 +49,10 @@ FAULTS = {
     "a barrier that some go round": (
         "if (t < 32)\nBARRIER;\nout[t] = 0;",
         ":4: thread 0 .* divergent barrier: thread 32 never comes to it",
+    ),
+    "a barrier that some go round to a return": (
+        "if (t < 32)\nBARRIER;\nreturn;",
+        ":4: .* divergent barrier",
     ),
     "two barriers": (
         "if (t % 2)\nBARRIER;\nelse\nBARRIER;",
@@ -204,6 +209,42 @@ def test_an_endless_kernel_times_out(probe):
 def test_blocks_that_share_a_global(emulate, edited):
     source = edited("row_sum.cu", "    __shared__.*", "", "^", "__device__ float partial[4]; ")
     assert re.search(":9: a race: .* `partial`, .* of another block", emulate(source, status=1))
+
+
+def test_an_unrelated_atomic_hides_no_race(probe):
+    body = "out[t % 32] += 1;\natomicAdd(out + 63, 0);"
+    assert "probe.cu:3: thread 32 of block (0,0,0) is in a race" in probe(".cu", body).report
+
+
+def test_the_last_block_may_read_what_the_others_wrote(probe):
+    body = """
+        __shared__ bool is_last;
+        if (t == 0) { out[1] += 0; out[2 + block] = 1; __threadfence(); }
+        if (t == 0) is_last = atomicAdd(out, 1) == 2;
+        __syncthreads();
+        if (is_last && t < 3) out[2 + t] -= 1;
+        if (is_last && t == 0) *out = 0;"""
+    probe(".cu", body, grid=3, status=0)
+
+
+@pytest.mark.parametrize(("suffix", "space"), [(".cu", "__constant__"), (".metal", "constant")])
+def test_a_global_array_has_bounds(probe, suffix, space):
+    before = f"{space} int table[] = {{1, 2, 3}};"
+    probe(suffix, "out[t] = table[t % 3] - t % 3 - 1;", before=before, status=0)
+    assert "outside `table`, at byte 12" in probe(suffix, "*out = table[t];", before=before).report
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors do not trap")
+def test_a_division_by_zero_that_is_used(probe):
+    report = probe(".cu", "out[t] = t % int(x[t]);", status=1).report
+    assert "probe.cu:3: an integer is divided by zero" in report
+
+
+def test_shared_memory_has_one_limit_for_all(probe, emulate, kernels, root):
+    body = "extern __shared__ int a[];\n__shared__ int b[12280];\nb[0] = 0; a[t] = 0;"
+    assert "outside `a`, at byte 32 of its 32" in probe(".cu", body).report
+    options = {"case": root / "corpus/softmax.tile", "status": 1}
+    assert "limit is 32768" in emulate(kernels / "softmax.metal", "--shared-memory=33K", **options)
 
 
 def test_a_plain_read_races_with_atomics(probe):

@@ -182,6 +182,8 @@ def test_floats_out_of_an_integers_range(check):
         "int(v)": ints,
         "(int)v": ints,
         "static_cast<decltype(1)>(0) + static_cast<int>(v)": ints,
+        "using I = int; (I)v": ints,
+        "typedef signed int J; J(v)": ints,
         "(unsigned int)v": [0, 2**32 - 1, 0, 3e9, 0, 300, 0, 2**32 - 1],
     }
     metal = {
@@ -191,6 +193,19 @@ def test_floats_out_of_an_integers_range(check):
     }
     check(".metal", common | metal, x=EDGES)
     check(".cu", common, x=EDGES)
+
+
+def test_packing_and_casts_to_other_types(check):
+    before = "\n#pragma pack(push, 1)\nstruct Block { short a; int b; };\n#pragma pack(pop)\n"
+    before += "struct Plain { short a; int b; };"
+    before += "template <class T, class U> __device__ T to(const U &u) { return (T)u; }"
+    rows = {
+        "10 * sizeof(Block) + sizeof(Plain)": 68,
+        "using P = const int *; *(P)x": X[0],
+        "to<float>(v) + int(to<half>(v))": 2 * X,
+        "int T = 3; (T) * v": 3 * X,
+    }
+    check(".cu", rows, before=before)
 
 
 def test_sixteen_bit_floats_round_once(check):
