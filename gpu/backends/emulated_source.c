@@ -8,6 +8,12 @@
 #include "gpu/emulate/source/run.h"
 #include "gpu/emulate/source/translate.h"
 
+#ifdef __x86_64__
+#define IS_X86 true
+#else
+#define IS_X86 false
+#endif
+
 // ---- In the caller's process ----
 
 // The machine relies on frame pointers, and on calls that stay in the order of the text. gcc's -Og
@@ -19,9 +25,13 @@ static void set_flags(TtDeviceRun *run) {
                      "-fno-omit-frame-pointer -fno-stack-protector -fsanitize=thread");
     const char *toolchain = run->backend->toolchain, *version = strstr(toolchain, ") ");
     bool is_clang = strstr(toolchain, "clang") != NULL;
+    bool is_new_gcc = !is_clang && version && strtol(version + 1, NULL, 10) >= 12;
     // Otherwise a variable that was never set is most often zero.
-    if (is_clang || (version && strtol(version + 1, NULL, 10) >= 12))
+    if (is_clang || is_new_gcc)
         tt_run_flag(run, "-ftrivial-auto-var-init=pattern");
+    // Otherwise halves stay floats to the end of an expression. clang takes this only for x86.
+    if (is_new_gcc || (is_clang && IS_X86))
+        tt_run_flag(run, "-fexcess-precision=16");
     if (is_clang)
         tt_run_flag(run, "-fno-sanitize-link-runtime -fno-sanitize-thread-func-entry-exit "
                          "-fno-sanitize-thread-atomics -ferror-limit=1 -Wno-c++11-narrowing "

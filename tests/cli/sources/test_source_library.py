@@ -231,6 +231,12 @@ def test_sixteen_bit_floats_round_once(check):
         check(suffix, spelled, x=x, dtype=np.float32)
 
 
+def test_each_operation_on_halves_rounds(probe):
+    body = "half a = x[0], b = x[1], c = x[2];\nout[0] = (a + a) / 2.0h;\nout[1] = (c + b) - c;"
+    x = np.array([60000, 0.5, 2048], np.float32)
+    assert probe(".metal", body, x=x, out=x, threads=1).out.tolist() == [np.inf, 0, 0]
+
+
 def test_only_metal_flushes_subnormals(check):
     x = np.array([2.0**-126, 1], np.float32)
     check(".metal", {"v / 2": [0, 0.5]}, x=x, dtype=np.float32)
