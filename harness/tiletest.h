@@ -70,7 +70,7 @@ typedef enum {
     // "kind", "severity", "message", "hint", "kernel", a site, "block", "lane", "buffer", and the
     // "count" of times. "other-message", "other-file" and "other-line" say where it arose, and
     // "fingerprint" identifies it in a baseline. "text" is the whole as the command shows it, and
-    // "details" is its body.
+    // "details" is its body. "annotation" is empty, or under GitHub Actions a line to print.
     TILETEST_FINDINGS = 1,
     // "backend", "executor", "profile", "verdict", a "summary" and its "details". "freedoms" lists,
     // with commas, those that explain what was accepted. "cause" is `subnormals`, `atomics` or
