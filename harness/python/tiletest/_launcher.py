@@ -200,9 +200,9 @@ class Launcher:
         repeat = Repeat(compiled)
         if kept := repeat.take():
             needs_loan = _unwritten.live or session.option("addresses-only") is not None
-            loan = self._lend(kept.launch, repeat.places(kept)) if needs_loan else None
+            loan = _lend(session, kept.launch, repeat.places(kept)) if needs_loan else None
             is_brief = kept.seconds < _BRIEF_SECONDS
-            is_quiet = is_quiet and not (loan and loan.is_of_any) and not _page.is_wanted()
+            is_quiet = is_quiet and not _page.is_wanted()
             start = time.perf_counter()
             report = kept.launch.try_for(session, _TRIAL_SECONDS, is_quiet) if is_brief else None
             report = report or self.wait(kept.launch.run)
@@ -214,7 +214,7 @@ class Launcher:
         else:
             launch = _launch_of(compiled)
             binding = Binding(launch, compiled.parameters)
-            loan = self._lend(launch, binding.places())
+            loan = _lend(session, launch, binding.places())
             report = self.wait(launch.run)
             loan.end(compiled, report)
             binding.write_back()
@@ -222,9 +222,6 @@ class Launcher:
                 repeat.keep(launch, binding, report.seconds)
         _show(report.prints, compiled.prints_to_stderr)
         return report
-
-    def _lend(self, launch: Launch, places: list[Place]) -> _unwritten.Loan:
-        return _unwritten.Loan(launch, places, self.session.option("addresses-only") is not None)
 
     def _run_with_extras(
         self, compiled: Compiled, references: References | None
@@ -236,7 +233,7 @@ class Launcher:
         on_gpu = None if references else self._real_launch(compiled)
         if self.capture or self.session.option("trace") is not None:
             _add_markers(launch, compiled)
-        loan = None if on_gpu else self._lend(launch, binding.places())
+        loan = None if on_gpu else _lend(self.session, launch, binding.places())
         wanted, note = references(binding) if references else None, ""
         if self.capture:
             if loan:
@@ -291,7 +288,7 @@ class Launcher:
         # A kernel that faults takes the whole CUDA context with it, so the interpreter goes first.
         rehearsal = Launch(compiled.module, compiled.grid)
         scratch = Binding(rehearsal, compiled.parameters)
-        loan = self._lend(rehearsal, scratch.places())
+        loan = _lend(self.session, rehearsal, scratch.places())
         report = self.wait(rehearsal.run)
         loan.end(compiled, report)
         del scratch
@@ -312,6 +309,10 @@ class Launcher:
         report = _interrupts.call(lambda: run(session), interrupt, session.progress)
         _totals.keep(session)
         return report
+
+
+def _lend(session: Session, launch: Launch, places: list[Place]) -> _unwritten.Loan:
+    return _unwritten.Loan(launch, places, session.option("addresses-only") is not None)
 
 
 def _launch_of(compiled: Compiled) -> Launch:

@@ -29,6 +29,7 @@ _ATTRIBUTE = "_tiletest_marks"
 _FILL = 0xEB  # as in a case file's `empty[...]`
 _MOST_FILLED = 1 << 28  # a larger storage is new pages of zeros, which cost nothing until touched
 _LEAST_MAPPED = 1 << 20
+_BY_A_LAUNCH = b"\1"  # the mark that one leaves
 _WORD = 8
 _CHUNK = 1 << 24
 
@@ -47,20 +48,16 @@ class Use:
     shape: tuple[int, ...]
     steps: tuple[int, ...]  # in bytes
     element_size: int
-    report: Report | None  # None if the grid had no block
-    buffer: int
+    wrote: bool
 
     @staticmethod
-    def of(compiled: Compiled, pointer: Pointer, report: Report | None, buffer: int) -> "Use":
+    def of(compiled: Compiled, pointer: Pointer, marks: "Marks", may_write: bool) -> "Use":
         view, size = pointer.array, pointer.array.element.size
         first = view.address - pointer.view.storage.data_ptr()
         steps = tuple(stride * size for stride in view.strides)
+        wrote = may_write and marks.bytes.find(_BY_A_LAUNCH, first, first + view.size) >= 0
         launch = compiled.name, compiled.grid, caller()
-        return Use(*launch, pointer.name, first, view.shape, steps, size, report, buffer)
-
-    @property
-    def wrote(self) -> bool:
-        return bool(self.report and self.report.data["buffers"][self.buffer].get("written"))
+        return Use(*launch, pointer.name, first, view.shape, steps, size, wrote)
 
     def index_of(self, byte: int) -> list[int] | None:
         """That of the element which holds a byte of the storage, if there is one."""
@@ -242,7 +239,7 @@ def grow(storage: Any, old_marks: bytes) -> None:
 def start_written(storage: Any, *, is_for_unknowns: bool) -> Marks:
     """For memory into which unwritten or unknown elements are about to be put."""
     marks = Marks(storage.nbytes(), None if is_for_unknowns else _FILL)
-    ctypes.memset(marks.address, 1, marks.size)
+    ctypes.memset(marks.address, 0xFF, marks.size)
     return attach(storage, marks)
 
 
@@ -297,10 +294,6 @@ class Loan:
                 self._buffers.add(place.buffer)
                 launch.set_written(place.buffer, marks.address + first, marks.fill)
 
-    @property
-    def is_of_any(self) -> bool:
-        return bool(self._lent)
-
     def verify(self) -> None:
         for place, marks in self._lent:
             verify(place.pointer.view.storage, marks)
@@ -321,14 +314,15 @@ class Loan:
             if not marks.any_left():
                 forget(place.pointer.view.storage)
             elif marks.fill is not None and not any(f.is_error for f in report.findings):
-                marks.note_use(Use.of(compiled, place.pointer, report, place.buffer))
+                may_write = not self._launch.only_reads(place.buffer)
+                marks.note_use(Use.of(compiled, place.pointer, marks, may_write))
 
 
 def note_empty_grid(compiled: Compiled) -> None:
     """Such a launch does nothing, but may be why an output is unwritten."""
     for pointer in pointers_in(compiled.parameters):
         if (marks := marks_of(pointer.view.storage)) and marks.fill is not None:
-            marks.note_use(Use.of(compiled, pointer, None, 0))
+            marks.note_use(Use.of(compiled, pointer, marks, may_write=False))
 
 
 class Saved:

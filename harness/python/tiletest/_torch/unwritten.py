@@ -31,6 +31,10 @@ _ALLOCATORS = _names("empty empty_like empty_strided empty_permuted new_empty ne
 _READERS = frozenset(("tolist", "__repr__", "__format__", "numpy", "__array__"))
 _EXPORTERS = frozenset(("numpy", "__array__", "__dlpack__"))
 _LEFT_ALONE = frozenset(("__get__", "__set__", "backward", "grad", "untyped_storage"))
+# They only make views. The dispatch mode would find that out too, at many times their cost.
+_VIEWS = _names(
+    "view narrow select transpose t permute squeeze unsqueeze expand detach split chunk"
+)
 
 # ATen's names, without the `_` of a form that works in place.
 _LAYOUT_ONLY = _names(
@@ -338,6 +342,15 @@ def _allocates(function: Function, name: str, args: Any, kwargs: dict[str, Any])
     return name in _ALLOCATORS and "out" not in kwargs and not is_custom_op(function)
 
 
+def _makes_view(function: Function, name: str, args: Any) -> bool:
+    if name == "__getitem__":
+        indices = args[1] if type(args[1]) is tuple else args[1:]
+        return all(
+            index is None or index is ... or type(index) in (int, slice) for index in indices
+        )
+    return name in _VIEWS and not is_custom_op(function)
+
+
 def _resize(call: Callable[[], Any], tensor: Any) -> Any:
     storage = tensor.untyped_storage()
     size, marks = storage.nbytes(), _marks(tensor)
@@ -345,7 +358,7 @@ def _resize(call: Callable[[], Any], tensor: Any) -> Any:
         _unwritten.verify(storage, marks)
     result = call()
     if storage.nbytes() > size and _is_followed(tensor):
-        _unwritten.grow(storage, marks.bytes[:size] if marks else b"\1" * size)
+        _unwritten.grow(storage, marks.bytes[:size] if marks else b"\xff" * size)
     return result
 
 
@@ -359,7 +372,7 @@ def follow(function: Function, call: Callable[[], Any], args: Any, kwargs: dict[
         return result
     if function is Tensor.resize_:
         return _resize(call, args[0])
-    if not _unwritten.live or name in _LEFT_ALONE:
+    if not _unwritten.live or name in _LEFT_ALONE or _makes_view(function, name, args):
         return call()
     marked = list(filter(_marks, tensors_in([*args, *kwargs.values()])))
     if not marked:
