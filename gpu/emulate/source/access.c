@@ -79,6 +79,8 @@ static void reject(TtMachine *m, const TtWatchedRegion *region, const void *at, 
 void tt_machine_access(TtEmuHost *host, const void *at, unsigned long bytes, unsigned how,
                        void *frame) {
     TtMachine *m = host->machine;
+    if (m->alarms)
+        tt_machine_time_out(m, tt_machine_site(m, 0, frame));
     if (m->update.address)
         tt_machine_settle_before(m, how);
     TtWatchedRegion *region = region_at(m, (uintptr_t)at);

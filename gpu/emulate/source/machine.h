@@ -92,8 +92,9 @@ struct TtMachine {
     TtEmulatedReport *report;
     TtError *error;
     TtEmulatedOrder order;
-    unsigned run; // a bit for the run that is under way
-    bool stopped; // by a fault, by an error, or because it is stuck
+    unsigned run;                 // a bit for the run that is under way
+    bool stopped;                 // by a fault, by an error, or because it is stuck
+    volatile sig_atomic_t alarms; // since its time ran out
     bool stuck, failed, timed_out, used_atomics;
 
     // The library.
@@ -147,6 +148,8 @@ enum { TT_INPUT_BYTES = TT_TAKES_VALUE * 4 * sizeof(unsigned), TT_FIRST_STACK = 
 void tt_machine_run_grid(TtMachine *machine);
 // Lets the other threads run, since this one seems to wait for them.
 void tt_machine_yield(TtMachine *machine);
+// Never returns.
+void tt_machine_time_out(TtMachine *machine, TtCallSite site);
 // From a thread: never returns. The text follows the thread's name.
 void tt_machine_fault(TtMachine *machine, TtCallSite site, const char *format, ...) TT_PRINTF(3, 4);
 

@@ -77,6 +77,16 @@ static bool skip_division(ucontext_t *context, uint32_t garbage) {
 }
 #endif
 
+// A worker's time runs out by an alarm, which may come in a prologue, where frames lack the caller.
+// So the thread stops at its next call of the machine, and only here if it makes none.
+static void on_alarm(TtMachine *m, uintptr_t place, const void *frame) {
+    enum { MOST_ALARMS = 20 };
+    m->host->private_bytes = 0;
+    if (++m->alarms > MOST_ALARMS && tt_machine_has_code(m, place))
+        tt_machine_time_out(m, tt_machine_site(m, place, frame));
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 5000}, NULL);
+}
+
 // It leaves by switching to the scheduler, since the thread is not to go on.
 static void on_signal(int number, siginfo_t *info, void *untyped) {
     ucontext_t *context = untyped;
@@ -90,14 +100,10 @@ static void on_signal(int number, siginfo_t *info, void *untyped) {
         tt_machine_note(m, TT_CLUE_DIVISION, &(TtClue){.site = tt_machine_site(m, place, frame)});
         return;
     }
-    // A worker's time runs out by an alarm. The machine's own code cannot be left half way.
-    if (number == SIGALRM && !tt_machine_has_code(m, place)) {
-        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1000}, NULL);
+    if (number == SIGALRM) {
+        on_alarm(m, place, frame);
         return;
     }
-    m->timed_out = number == SIGALRM;
-    if (m->timed_out)
-        tt_machine_fault(m, tt_machine_site(m, place, frame), "is still running");
     tt_machine_fault(m, overflowed ? 0 : tt_machine_site(m, place, frame), "crashes: %s",
                      overflowed ? "its stack overflows" : strsignal(number));
 }
@@ -116,6 +122,8 @@ void tt_machine_run_guarded(TtMachine *machine) {
     if (machine->launch->binding->dialect == TT_DIALECT_METAL)
         set_float_mode(mode | FLUSH_SUBNORMALS);
     tt_machine_run_grid(machine);
+    if (machine->alarms)
+        setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     set_float_mode(mode);
     for (size_t i = 0; i < TT_COUNT(signals); i++)
         sigaction(signals[i], &usual[i], NULL);

@@ -14,6 +14,8 @@ enum {
 // ---- On a thread's fiber ----
 
 static void suspend(TtMachine *m, int state) {
+    if (m->alarms && (state == TT_THREAD_MEETS || state == TT_THREAD_WAITS))
+        tt_machine_time_out(m, m->current->site);
     if (m->update.address)
         tt_machine_settle(m);
     m->current->state = state;
@@ -43,6 +45,11 @@ void tt_machine_fault(TtMachine *machine, TtCallSite site, const char *format, .
     record_fault(machine, site, format, arguments);
     va_end(arguments);
     tt_fiber_switch(&machine->current->fiber, machine->scheduler);
+}
+
+void tt_machine_time_out(TtMachine *machine, TtCallSite site) {
+    machine->timed_out = true;
+    tt_machine_fault(machine, site, "is still running");
 }
 
 static void stop(TtEmuHost *host, const char *what, int is_assert, void *frame) {

@@ -201,8 +201,9 @@ def test_blocks_that_all_wait_for_each_other_are_unsupported(probe):
     assert "blocks that wait for each other" in probe(".cu", body, grid=2, status=77).report
 
 
-def test_an_endless_kernel_times_out(probe):
-    report = probe(".cu", "\nwhile (x[t] == 0) {}", "--timeout=1", status=1).report
+@pytest.mark.parametrize("condition", ["x[t] == 0", "t == 0"])
+def test_an_endless_kernel_times_out(probe, condition):
+    report = probe(".cu", f"\nwhile ({condition}) {{}}", "--timeout=1", status=1).report
     assert "timed out: probe.cu:4: thread 0 of block (0,0,0) is still running" in report
 
 
