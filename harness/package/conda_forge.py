@@ -27,3 +27,5 @@ def install(prefix: Path, specs: Sequence[str], constraints: Sequence[str] = ())
 
 if __name__ == "__main__":
     install(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    # rattler's threads can still be calling into Python, and would crash its shutdown.
+    os._exit(0)
