@@ -10,6 +10,9 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from tiletest._report import UnsupportedVersionError
+from tiletest._versions import Language
+
 
 class _AfterImport(importlib.abc.MetaPathFinder):
     def __init__(self, name: str, action: Callable[[], object]) -> None:
@@ -64,3 +67,18 @@ def adapt_module(name: str, action: Callable[[Any], None]) -> None:
             warnings.warn(f"tiletest cannot adapt this version of {name}: {error}", stacklevel=1)
 
     after_import(name, adapt)
+
+
+@contextlib.contextmanager
+def driving(language: Language, version: str | None) -> Iterator[None]:
+    """Blames the package's version, which may be unknown, for what our hooks find missing."""
+    name = language.module
+    try:
+        if version and language.is_too_old(version):
+            raise ImportError("it is too old")
+        yield
+    except (ImportError, AttributeError) as error:
+        raise UnsupportedVersionError(
+            f"tiletest cannot drive {name} {version or 'of this version'}: {error}. It works with "
+            f"{name} {language.tested}; install one of those, or a newer tiletest."
+        ) from None

@@ -11,9 +11,9 @@ from types import ModuleType
 from typing import Any
 
 from tiletest._frontend import Arguments, Runner
-from tiletest._imports import after_import
+from tiletest._imports import after_import, driving
 from tiletest._recorder import Recorder, call
-from tiletest._report import InputError, Report, UnsupportedVersionError
+from tiletest._report import InputError, Report
 from tiletest._versions import ENCELADUS
 
 _OF_A_CHECKOUT = "0.0.0"
@@ -39,17 +39,10 @@ def _adapt_to_no_mac() -> None:
 def _hooks() -> ModuleType:
     """Installs the hooks, which do nothing until they have a runner."""
     version = sys.modules["enceladus"].__version__
-    try:
-        if ENCELADUS.is_too_old(version) and version != _OF_A_CHECKOUT:
-            raise ImportError("it is too old")
+    with driving(ENCELADUS, None if version == _OF_A_CHECKOUT else version):
         from tiletest._enceladus import hooks
 
         hooks.install()
-    except (ImportError, AttributeError) as error:
-        raise UnsupportedVersionError(
-            f"tiletest cannot drive enceladus {version}: {error}. "
-            f"It works with enceladus {ENCELADUS.tested}; install that, or a newer tiletest."
-        ) from None
     return hooks
 
 

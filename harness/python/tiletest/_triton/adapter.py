@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from tiletest._frontend import Arguments, Runner
-from tiletest._imports import after_import
+from tiletest._imports import after_import, driving
 from tiletest._recorder import Recorder, call
 from tiletest._report import InputError, Report, UnsupportedVersionError
 from tiletest._versions import TRITON
@@ -16,18 +16,10 @@ from tiletest._versions import TRITON
 @functools.cache
 def _hooks() -> ModuleType:
     """Installs the hooks, which do nothing until they have a runner."""
-    version = sys.modules["triton"].__version__
-    try:
-        if TRITON.is_too_old(version):
-            raise ImportError("it is too old")
+    with driving(TRITON, sys.modules["triton"].__version__):
         from tiletest._triton import hooks
 
         hooks.install()
-    except (ImportError, AttributeError) as error:
-        raise UnsupportedVersionError(
-            f"tiletest cannot drive triton {version}: {error}. "
-            f"It works with triton {TRITON.tested}; install one of those, or a newer tiletest."
-        ) from None
     return hooks
 
 
