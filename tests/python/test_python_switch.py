@@ -256,3 +256,7 @@ def test_a_captured_case_keeps_the_kernels_names(python, tiletest, tmp_path):
     if shutil.which("gdb"):
         commands = ["-ex", "break main.py:8 if block_x == 2", "-ex", "run", "-ex", "print row"]
         assert "$1 = 2\n" in tiletest("--gdb", case, "--", "-batch", *commands).stdout
+
+
+def test_gdb_is_reached_through_a_capture(python):
+    assert "--capture DIR" in python("-m", "tiletest", "--gdb", "-c", "pass", status=2).stderr

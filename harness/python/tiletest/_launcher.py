@@ -105,6 +105,11 @@ class Launcher:
         launcher, remaining = self, iter(words)
         for word in remaining:
             name, equals, value = word.partition("=")
+            if name in ("--gdb", "--lldb"):
+                raise InputError(
+                    f"{name} steps through a saved launch: run with --capture DIR, and then "
+                    f"`tiletest {name} DIR/KERNEL-0001/kernel.tile`; or use --break for pdb"
+                )
             if name in _FILES and (value := value if equals else next(remaining, "")):
                 word = f"{name}={os.path.abspath(value)}"  # a test may change its folder
             if name not in ("--capture", "--break"):
