@@ -20,7 +20,7 @@ struct TiletestSession {
     TtBackendInfo backends[TT_BACKEND_COUNT];
     size_t backend_count;
     TtBackendInfo for_source[2]; // for CUDA and for Metal; the kind is NULL until it is probed
-    pthread_mutex_t lock; // for `totals`
+    pthread_mutex_t lock;        // for `totals`
     TtTotals totals;
     TtArena arena;
 };
