@@ -6,7 +6,9 @@ import subprocess
 import pytest
 from manual_pages import PAGES, PENDING, ROOT, prose
 
-# Of other programs, or placeholders.
+MOST_WORDS = 15_700
+
+# Of other programs.
 FOREIGN_OPTIONS = {"--branch-coverage", "--cflags", "--data-races", "--libs", "--prefix"}
 FOREIGN_OPTIONS |= {"--mlir-print-ir-after-all", "--pdb"}
 
@@ -21,6 +23,12 @@ def anchors(page):
 def links(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
     return [((page.parent / name).resolve() if name else page, anchor) for name, anchor in targets]
+
+
+def test_the_manual_is_short():
+    words = {page.name: len(page.read_text().split()) for page in PAGES}
+    del words["evidence.md"]
+    assert sum(words.values()) <= MOST_WORDS, words
 
 
 @each_page
