@@ -10,7 +10,7 @@ MOST_WORDS = 15_700
 
 # Of other programs.
 FOREIGN_OPTIONS = {"--branch-coverage", "--cflags", "--data-races", "--libs", "--prefix"}
-FOREIGN_OPTIONS |= {"--mlir-print-ir-after-all", "--pdb"}
+FOREIGN_OPTIONS |= {"--mlir-print-ir-after-all", "--pdb", "--uninitialized"}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
