@@ -3,6 +3,7 @@
 import functools
 import math
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -172,15 +173,20 @@ def _of_dlpack(array: Any) -> View:
     return View(imported, address, element, shape, strides, on_gpu, imported.writable)
 
 
+_READERS: dict[type, Callable[[Any], View]] = {}  # for the types of array met so far
+
+
 def view_of(value: Any) -> View | None:
     """Returns None for what is no array."""
+    if reader := _READERS.get(type(value)):
+        return reader(value)
     if isinstance(value, (int, float)):
         return None
     torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
     if torch and isinstance(value, torch.Tensor):
-        return _of_tensor(value)
+        return _READERS.setdefault(type(value), _of_tensor)(value)
     if numpy and isinstance(value, numpy.ndarray):
-        return _of_numpy(value)
+        return _READERS.setdefault(type(value), _of_numpy)(value)
     if isinstance(value, type):
         return None
     if interface := getattr(value, "__cuda_array_interface__", None):
@@ -208,6 +214,8 @@ def _extent_of_allocation(view: View) -> tuple[int, int]:
 
 def allocation_of(view: View) -> View:
     """All the elements around a view that a pointer to it may reach."""
+    if view.storage is None and getattr(view.owner, "base", None) is None:
+        return view
     start, size = _extent_of_allocation(view)
     if (start, size) == (view.address, view.size) or not start <= view.address <= start + size:
         return view

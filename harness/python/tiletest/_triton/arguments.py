@@ -45,9 +45,11 @@ def as_tensors(value: Any) -> Any:
         items = [item if type(item) in _AS_THEY_ARE else as_tensors(item) for item in value]
         same = all(map(operator.is_, items, value))
         return value if same else getattr(value, "_make", tuple)(items)
-    if hasattr(type(value), "data_ptr"):
-        _AS_THEY_ARE.add(type(value))
-    view = None if hasattr(value, "data_ptr") else view_of(value)
+    if hasattr(value, "data_ptr"):
+        if hasattr(type(value), "data_ptr"):
+            _AS_THEY_ARE.add(type(value))
+        return value
+    view = view_of(value)
     return _Tensor(value, view) if view else value
 
 
