@@ -83,7 +83,7 @@ LOOP(f32_to_e4m3, u8, u32, fp8_code(a[i], 3, 7, 0x7E, 0x7E))
 LOOP(f32_to_e5m2, u8, u32, fp8_code(a[i], 2, 15, 0x7B, 0x7F))
 
 INLINE Floats canonical_floats(Floats x) {
-    Ints nan = (Ints)(x != x);
+    Ints nan = (Ints)(x != x); // NOLINT(misc-redundant-expression)
     return (Floats)(((Ints)x & ~nan) | (nan & INT32_MAX));
 }
 
