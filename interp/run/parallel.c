@@ -12,42 +12,16 @@
 
 #include "interp/block/log.h"
 #include "interp/run/run.h"
+#include "interp/run/threads.h"
 
 enum { WORK_IN_A_BATCH = 1 << 18, BATCHES_FOR_A_THREAD = 16, MOST_HELD_BATCHES = 3 };
 enum { BYTES_FOR_ALL_LOGS = 12 << 20 };
-
-// In a virtual machine Linux often starts a thread on its parent's core, and leaves it there for
-// longer than a launch takes. The thread is moved once, not pinned, since other programs run too.
-#ifdef __linux__
-static int current_core(void) {
-    return sched_getcpu();
-}
-
-static void leave_core(int core) {
-    cpu_set_t allowed;
-    if (core < 0 || core >= CPU_SETSIZE || current_core() != core ||
-        sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return;
-    cpu_set_t others = allowed;
-    CPU_CLR(core, &others);
-    if (sched_setaffinity(0, sizeof others, &others) == 0)
-        sched_setaffinity(0, sizeof allowed, &allowed);
-}
-#else
-static int current_core(void) {
-    return -1;
-}
-
-static void leave_core(int core) {
-    (void)core;
-}
-#endif
 
 typedef struct {
     _Atomic uint64_t taken;  // blocks that some thread has
     _Atomic uint64_t done;   // blocks whose writes have been made
     _Atomic uint64_t wanted; // blocks before the first batch that met something
-    int leaders_core;
+    int size;
     TtInterpreter *run;
     uint64_t batch_size;
 } Team;
@@ -186,9 +160,8 @@ static void work(TeamMember *member) {
 }
 
 // Every thread of the team runs this.
-static void join_team(Team *team) {
-    if (omp_get_thread_num() > 0)
-        leave_core(team->leaders_core);
+static void join_team(void *context) {
+    Team *team = context;
     fenv_t callers;
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);
@@ -196,10 +169,10 @@ static void join_team(Team *team) {
     TeamMember member = {.team = team,
                          .block = tt_block_new(team->run, &team->run->program, &ignored)};
     for (size_t i = 0; i < MOST_HELD_BATCHES; i++)
-        member.batches[i].log = (TtWriteLog){.limit = BYTES_FOR_ALL_LOGS / MOST_HELD_BATCHES /
-                                                      (size_t)omp_get_num_threads(),
-                                             .make_room = make_room_in_log,
-                                             .context = &member};
+        member.batches[i].log =
+            (TtWriteLog){.limit = BYTES_FOR_ALL_LOGS / MOST_HELD_BATCHES / (size_t)team->size,
+                         .make_room = make_room_in_log,
+                         .context = &member};
     if (member.block) {
         member.block->speculative = true;
         member.block->wanted = &team->wanted;
@@ -230,19 +203,19 @@ uint64_t tt_run_side_by_side(TtInterpreter *run) {
         options->variation.block_sequence || run->program.reads_updates || run->reach.order_shows ||
         (run->reach.read & run->reach.written))
         return 0;
+    if (omp_in_parallel()) // the cores have whole launches to run already
+        return 0;
     // The work leaves out how often loops repeat, so a small grid is cut finer than it suggests.
     uint64_t by_work = WORK_IN_A_BATCH / (uint64_t)run->program.work;
     uint64_t by_share = run->block_count / (uint64_t)options->threads / BATCHES_FOR_A_THREAD;
     // As a power of two, it tends to give a thread the same tiles in each row of the grid.
     uint64_t batch_size = UINT64_C(1)
                           << (63 - __builtin_clzll(1 | (by_work < by_share ? by_work : by_share)));
+    uint64_t batches = (run->block_count - 1) / batch_size + 1;
     Team team = {.wanted = run->block_count,
                  .run = run,
-                 .leaders_core = current_core(),
+                 .size = batches < (uint64_t)options->threads ? (int)batches : options->threads,
                  .batch_size = batch_size};
-    uint64_t batches = (run->block_count - 1) / batch_size + 1;
-#pragma omp parallel num_threads(batches < (uint64_t)options->threads ? (int)batches               \
-                                                                      : options->threads)
-    join_team(&team);
+    tt_run_on_threads(team.size, join_team, &team);
     return atomic_load(&team.done);
 }

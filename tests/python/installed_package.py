@@ -124,13 +124,18 @@ def ours():
     library, pointer = ctypes.CDLL(sys.argv[1]), ctypes.c_void_p
     for name in "session_new", "case_open", "case_run":
         getattr(library, "tiletest_" + name).restype = pointer
-    words = (ctypes.c_char_p * 1)(b"--jobs=4")
-    failure = ctypes.byref(pointer())
-    session = pointer(library.tiletest_session_new(words, ctypes.c_size_t(1), failure))
-    case = pointer(library.tiletest_case_open(session, sys.argv[2].encode(), None, failure))
+
+    def status(*options):
+        words, failure = (ctypes.c_char_p * len(options))(*options), ctypes.byref(pointer())
+        session = pointer(library.tiletest_session_new(words, ctypes.c_size_t(len(words)), failure))
+        case = pointer(library.tiletest_case_open(session, sys.argv[2].encode(), None, failure))
+        report = pointer(library.tiletest_case_run(case, ctypes.c_size_t(0)))
+        return library.tiletest_report_status(report)
+
     before = threads()
-    report = pointer(library.tiletest_case_run(case, ctypes.c_size_t(0)))
-    assert library.tiletest_report_status(report) == 0
+    assert status(b"--jobs=4") == 0
+    # It is the judge that uses OpenMP, whose threads stay.
+    assert status(b"--jobs=4", f"--with={sys.argv[2]}.wrong".encode()) == 1
     started.append(threads() - before)
 
 def theirs():
@@ -159,5 +164,6 @@ LARGE_LAUNCH = """
 def test_threads_beside_those_of_torch(order, tmp_path):
     module = re.sub(r"^//!.*", "", Path("softmax.tile").read_text(), flags=re.M)
     (tmp_path / "large.tile").write_text(LARGE_LAUNCH + module)
+    (tmp_path / "large.tile.wrong").write_text(module.replace("= divf", "= mulf"))
     library = installed("_native/lib/libtiletest*")
     run(sys.executable, "-c", TWO_RUNTIMES, library, tmp_path / "large.tile", *order)
