@@ -144,7 +144,9 @@ TiletestLaunch *tiletest_launch_new(const TiletestModule *module, const char *en
     launch->given_name = "against";
     launch->given_executor = "given";
     launch->launch.entry = tt_entry_choose(module->ir, entry, &error);
-    launch->has_gate_comments = launch->launch.entry && tt_has_gate_comments(&launch->launch);
+    launch->has_gate_comments =
+        launch->launch.entry &&
+        (tt_text_has_gate_comments(module->ir) || tt_sources_have_gate_comments(&launch->launch));
     if (!launch->launch.entry)
         error.hint[0] = '\0'; // it speaks of case files
     else if (tt_launch_check(&launch->launch, &error) && describe_parameters(launch, &error))
@@ -560,7 +562,7 @@ static const TtResult *result_of(TiletestLaunch *launch, const TtConfig *config,
         .given_executor = launch->given_executor,
         .launch = &launch->launch,
         .references = references,
-        .lacks_comments = !launch->has_gate_comments,
+        .has_comments = launch->has_gate_comments,
         .written = launch->written,
         .marked = launch->marked,
         .source = launch->source.path ? &launch->source : NULL,

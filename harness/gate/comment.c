@@ -100,10 +100,13 @@ static bool lacks_comments(void *context, TtOp *op) {
     return lacks;
 }
 
-bool tt_has_gate_comments(const TtLaunch *launch) {
+bool tt_text_has_gate_comments(const TtModule *module) {
+    return has_directive(module->source.text, module->source.length);
+}
+
+bool tt_sources_have_gate_comments(const TtLaunch *launch) {
     CommentSearch search = {.places.launch = launch};
-    bool has = has_directive(launch->module->source.text, launch->module->source.length) ||
-               !tt_region_walk(&launch->entry->body, lacks_comments, &search);
+    bool has = !tt_region_walk(&launch->entry->body, lacks_comments, &search);
     tt_map_free(&search.files);
     return has;
 }

@@ -9,7 +9,9 @@ TtSeverity tt_severity_by_comments(const TtIdentity *identity, TtSeverity severi
 // A line of the finding whose comment is meant to set a severity but is misspelt, or NULL.
 const TtSourceLine *tt_malformed_comment(const TtIdentity *identity);
 
-// Whether the source of the launch's entry may have comments that set severities.
-bool tt_has_gate_comments(const TtLaunch *launch);
+// Whether there may be comments that set severities: in the module's own text, and in the files
+// that the launch's entry was compiled from.
+bool tt_text_has_gate_comments(const TtModule *module);
+bool tt_sources_have_gate_comments(const TtLaunch *launch);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "harness/case/line.h"
 #include "harness/case/signature.h"
+#include "harness/gate/comment.h"
 #include "harness/report/records.h"
 #include "harness/run/run.h"
 #include "ir/load.h"
@@ -126,6 +127,7 @@ TiletestCase *tt_case_open(TiletestSession *session, const TtCaller *caller, con
     }
     if (read_case(test, session, caller, path, subfolder ? subfolder : "", error))
         test->module = tt_case_load_module(test->file, test->options.module, error);
+    test->text_has_comments = test->module && tt_text_has_gate_comments(test->module);
     if (test->module && load_markers(test, error) && check_files(test, error))
         return test;
     tiletest_case_free(test);
@@ -235,6 +237,7 @@ static const TtResult *run_bound(TtLaunchTask *task, const TtCaseLaunch *lines,
     task->expectation_count = bound->expectation_count;
     task->expected_error = lines->expects_error ? &lines->expected_error : NULL;
     task->bytes = bound->bytes;
+    task->has_comments = task->has_comments || tt_sources_have_gate_comments(task->launch);
     return tt_task_run(task);
 }
 
@@ -250,6 +253,7 @@ const TtResult *tt_case_run(const TiletestCase *test, size_t launch) {
         .number = number,
         .pipelines = test->pipelines,
         .marked = test->marked,
+        .has_comments = test->text_has_comments,
         .subfolder = subfolder.data,
         .arguments = repeat.data,
         .debug_arguments = debug.data,

@@ -74,7 +74,7 @@ static bool run_again(HiddenSearch *search, uint8_t *const *written, bool *has_m
 bool tt_task_may_hide(const TtTaskState *state) {
     const TtOptions *options = state->config->options;
     return options->rules || options->known || options->write_baseline || options->keep_going ||
-           (!state->task->lacks_comments && tt_has_gate_comments(state->task->launch));
+           state->task->has_comments;
 }
 
 bool tt_task_interpret_thoroughly(TtTaskState *state, const TtRunOptions *options) {

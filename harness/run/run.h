@@ -20,7 +20,7 @@ typedef struct {
     const TtExpectation *expectations;
     size_t expectation_count;
     const TtFindingKind *expected_error;
-    bool lacks_comments;     // it is known that tt_has_gate_comments is false
+    bool has_comments;       // that may set severities
     uint8_t *const *written; // as in TtRunOptions
     size_t bytes;            // of --max-memory, already taken by buffers
 
@@ -54,7 +54,8 @@ struct TiletestCase {
     TtCase *file;
     TtModule *module, *marked; // the second may be NULL
     TtPipelines *pipelines;
-    const char *subfolder; // empty if there is none
+    bool text_has_comments; // that may set severities
+    const char *subfolder;  // empty if there is none
     TtArena arena;
 };
 
