@@ -84,6 +84,4 @@ def shows(written, actual):
     return bool(re.fullmatch(".*?".join(map(re.escape, pieces)), re.sub(PROMPT, "", actual), re.S))
 
 
-# These are being rewritten.
-PENDING = {"speed"}
-BLOCKS = [block for page in PAGES if page.stem not in PENDING for block in blocks(page)]
+BLOCKS = [block for page in PAGES for block in blocks(page)]

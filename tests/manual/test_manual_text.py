@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from manual_pages import PAGES, PENDING, ROOT, prose
+from manual_pages import PAGES, ROOT, prose
 
 MOST_WORDS = 15_700
 
@@ -33,7 +33,7 @@ def test_the_manual_is_short():
 
 @each_page
 def test_links_lead_somewhere(page):
-    for target, anchor in [] if page.stem in PENDING else links(page):
+    for target, anchor in links(page):
         assert target.exists()
         assert not anchor or anchor in anchors(target), target
 
