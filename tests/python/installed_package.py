@@ -43,7 +43,8 @@ def test_each_library_has_its_notice():
     index = installed("licenses/THIRD-PARTY.txt")
     for file in BUNDLED:
         package = re.search(rf"^{re.escape(file.name)}: (\S+)", index.read_text(), re.M)[1]
-        notices = "".join(path.read_text() for path in (index.parent / package).iterdir())
+        paths = (index.parent / package).rglob("*")
+        notices = "".join(path.read_text() for path in paths if path.is_file())
         assert re.search("copyright", notices, re.I)
 
 
