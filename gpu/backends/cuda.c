@@ -235,7 +235,7 @@ static bool compiles_empty_module(TtWorker *worker, TtVersion version) {
     memcpy(worker->job.backend.compiler, worker->found->compiler, sizeof worker->found->compiler);
     snprintf(worker->job.flags, sizeof worker->job.flags, "--gpu-name sm_%d", TT_SM_WITHOUT_DEVICE);
     bool ok = module ? tt_bytecode_write(&worker->program, module, version, worker->error) &&
-                           tt_tool_compile(worker, "empty.tilebc", &said)
+                           tt_tool_compile(worker, "empty.tilebc", NULL, &said)
                      : tt_fail_memory(worker->error);
     tt_text_free(&said);
     tt_module_free(module);
@@ -366,7 +366,7 @@ static void classify_failure(TtWorker *worker, const char *said) {
 
 static bool compile(TtWorker *worker) {
     TtText said = {0};
-    bool ok = tt_tool_compile(worker, "kernel.tilebc", &said);
+    bool ok = tt_tool_compile(worker, "kernel.tilebc", NULL, &said);
     if (!ok)
         classify_failure(worker, tt_text_string(&said));
     tt_text_free(&said);

@@ -111,27 +111,9 @@ bool tt_emulated_source_execute(TtDeviceRun *run) {
 // gcc would link ThreadSanitizer's own library with its usual ones, so it is given none. What the
 // kernel needs of libc and libm, the worker has.
 bool tt_emulated_source_compile(TtWorker *worker) {
-    const char *folder = worker->folder;
-    TtError *error = worker->error;
-    TtText source = {0}, output = {0}, said = {0};
-    bool ok =
-        tt_job_path(&source, folder, "kernel.cpp", error) &&
-        tt_job_path(&output, folder, "compiled", error) &&
-        tt_job_write(folder, "kernel.cpp", worker->program.data, worker->program.length, error);
-    if (ok) {
-        TtArguments arguments = {0};
-        const char *library = strstr(worker->job.flags, "-nostdlib") ? "-lgcc" : "-lm";
-        const char *const last[] = {source.data, library, "-o", output.data};
-        tt_arguments_add(&arguments, worker->job.backend.compiler);
-        tt_arguments_add_flags(&arguments, &worker->job);
-        for (size_t i = 0; i < TT_COUNT(last); i++)
-            tt_arguments_add(&arguments, last[i]);
-        ok = tt_tool_run(arguments.items, &said, error) &&
-             tt_job_read(folder, "compiled", &worker->memory, error);
-        fputs(tt_text_string(&said), stderr);
-    }
-    tt_text_free(&source);
-    tt_text_free(&output);
+    const char *library = strstr(worker->job.flags, "-nostdlib") ? "-lgcc" : "-lm";
+    TtText said = {0};
+    bool ok = tt_tool_compile(worker, "kernel.cpp", library, &said);
     tt_text_free(&said);
     return ok;
 }

@@ -50,7 +50,7 @@ static bool compile(TtWorker *worker) {
     if (worker->job.has_source)
         return tt_emulated_source_compile(worker);
     TtText said = {0};
-    bool ok = tt_tool_compile(worker, "kernel.cpp", &said);
+    bool ok = tt_tool_compile(worker, "kernel.cpp", NULL, &said);
     tt_text_free(&said);
     return ok;
 }

@@ -93,7 +93,7 @@ bool tt_tool_run(const char *const *arguments, TtText *said, TtError *error) {
     return ok;
 }
 
-bool tt_tool_compile(TtWorker *worker, const char *source_name, TtText *said) {
+bool tt_tool_compile(TtWorker *worker, const char *source_name, const char *library, TtText *said) {
     const char *folder = worker->folder;
     TtError *error = worker->error;
     TtText source = {0}, output = {0};
@@ -106,6 +106,8 @@ bool tt_tool_compile(TtWorker *worker, const char *source_name, TtText *said) {
         tt_arguments_add(&arguments, worker->job.backend.compiler);
         tt_arguments_add_flags(&arguments, &worker->job);
         tt_arguments_add(&arguments, source.data);
+        if (library)
+            tt_arguments_add(&arguments, library);
         tt_arguments_add(&arguments, "-o");
         tt_arguments_add(&arguments, output.data);
         ok = tt_tool_run(arguments.items, said, error) &&

@@ -72,9 +72,10 @@ void tt_arguments_add_flags(TtArguments *arguments, TtWorkerJob *job);
 // TT_FAILED unless it exits with 0.
 bool tt_tool_run(const char *const *arguments, TtText *said, TtError *error);
 
-// Runs `COMPILER FLAGS... SOURCE -o OUTPUT` on the worker's program, saved under `source_name`.
+// Runs `COMPILER FLAGS... SOURCE LIBRARY -o OUTPUT` on the worker's program, saved under
+// `source_name`. `library` may be NULL.
 // Leaves the result in the worker's memory, and what the compiler said in `said` and on stderr.
-bool tt_tool_compile(TtWorker *worker, const char *source_name, TtText *said);
+bool tt_tool_compile(TtWorker *worker, const char *source_name, const char *library, TtText *said);
 
 // Fails with "WHAT: " and the first line of a compiler's log that speaks of an error.
 bool tt_fail_with_log(TtError *error, const char *what, const char *log);
