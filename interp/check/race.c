@@ -100,14 +100,9 @@ static bool is_weak(const TtOp *op) {
     return op->attributes.memory_order == TT_WEAK;
 }
 
-// An access that is not atomic with respect to other blocks.
-static bool is_plain(const TtOp *op) {
-    return is_weak(op) || op->attributes.scope == TT_SCOPE_BLOCK;
-}
-
 static bool has_order(const TtOp *op, TtMemoryOrder order) {
     TtMemoryOrder own = op->attributes.memory_order;
-    return !is_plain(op) && (own == order || own == TT_ACQ_REL);
+    return !tt_op_is_plain_access(op) && (own == order || own == TT_ACQ_REL);
 }
 
 bool tt_acquires(const TtOp *op) {
@@ -242,7 +237,7 @@ static uint32_t kept_skew(const TtRaces *races, const Touch *touch) {
 static uint32_t add_entry(TtBlock *block, TtRaces *races, uint32_t previous, const Touch *touch) {
     HistoryEntry entry = {.moment = races->moment, .skew = kept_skew(races, touch) & SKEW_MASK};
     return push_entry(block, races, previous, entry, touch->effect & TT_WRITES,
-                      is_plain(races->op));
+                      tt_op_is_plain_access(races->op));
 }
 
 static const TtOp *op_of(const TtBlock *block, uint32_t id) {
@@ -260,7 +255,7 @@ static uint32_t next_conflict(const TtRaces *races, uint32_t id, TtEffect effect
     for (uint32_t from = 0; id != from;) {
         from = id;
         id = effect & TT_WRITES ? id : races->entries[id].last_write;
-        id = is_plain(races->op) ? id : races->entries[id].last_plain;
+        id = tt_op_is_plain_access(races->op) ? id : races->entries[id].last_plain;
     }
     return id;
 }

@@ -44,6 +44,11 @@ bool tt_flip_effects(const TtEntry *entry, TtFlipEffects *effects);
 const TtValue *tt_access_target(const TtOp *op);
 const TtType *tt_access_tile(const TtOp *op);
 
+// Whether a memory op is not atomic with respect to other blocks.
+static inline bool tt_op_is_plain_access(const TtOp *op) {
+    return op->attributes.memory_order == TT_WEAK || op->attributes.scope == TT_SCOPE_BLOCK;
+}
+
 // Lanes of a tile: `count` of them, `step` apart.
 typedef struct {
     size_t first, count, step;

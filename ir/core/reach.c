@@ -100,7 +100,7 @@ static bool note_access(void *context, TtOp *op) {
     const TtType *type = target->type;
     TtWindowSet windows = head_of(analysis, target)->windows;
     *(loads ? &reach->read : &reach->written) |= windows;
-    if (op->attributes.memory_order == TT_WEAK || op->attributes.scope == TT_SCOPE_BLOCK)
+    if (tt_op_is_plain_access(op))
         reach->plain |= windows;
     else if (op->attributes.memory_order != TT_RELAXED)
         reach->ordered |= windows;
