@@ -4,7 +4,6 @@
 // with their stores and atomics held in a log, and the logs are applied in the blocks' order. A
 // batch that meets a finding is thrown away, with every later one, and the serial schedule takes
 // over from there.
-#include <fenv.h>
 #include <omp.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -159,12 +158,9 @@ static void work(TeamMember *member) {
     }
 }
 
-// Every thread of the team runs this.
+// Every thread of the team runs this. New ones inherit the launch's floating-point environment.
 static void join_team(void *context) {
     Team *team = context;
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
     TtError ignored;
     TeamMember member = {.team = team,
                          .block = tt_block_new(team->run, &team->run->program, &ignored)};
@@ -182,7 +178,6 @@ static void join_team(void *context) {
     tt_block_free(member.block);
     for (size_t i = 0; i < MOST_HELD_BATCHES; i++)
         free(member.batches[i].log.data);
-    fesetenv(&callers);
 }
 
 // Marks are set at once, and not held back in a log.
