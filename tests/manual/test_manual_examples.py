@@ -71,6 +71,8 @@ def shell(build, cache, tmp_path):
         "TILETEST_METAL_LIBRARY": str(tmp_path / "missing"),
         "PATH": os.pathsep.join([str(build), str(Path(sys.executable).parent), os.environ["PATH"]]),
         "PKG_CONFIG_PATH": str(tmp_path),
+        # Building a package leaves metadata in the checkout, which would load the plugin twice.
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "PYTEST_PLUGINS": "tiletest.pytest_plugin",
         "PYTHONPATH": str(ROOT / "harness/python"),
         "PYTHONUNBUFFERED": "1",
